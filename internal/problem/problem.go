@@ -27,6 +27,8 @@ type Problem struct {
 	Path    string `json:"path"`
 	Message string `json:"message"`
 	Fix     string `json:"fix,omitempty"`
+	// Unknown marks a field that the API does not have, which strict readers treat as an error.
+	Unknown bool `json:"unknown,omitempty"`
 }
 
 // String gives the place, the cause and the fix on one line.

@@ -1,0 +1,18 @@
+<yandex>
+    <logger>
+        <level>information</level>
+        <console>1</console>
+    </logger>
+    <listen_host>0.0.0.0</listen_host>
+    <listen_try>1</listen_try>
+    <http_port>8123</http_port>
+    <tcp_port>9000</tcp_port>
+    <interserver_http_port>9009</interserver_http_port>
+    <path>/var/lib/clickhouse/</path>
+    <mark_cache_size>5368709120</mark_cache_size>
+    <users_config>users.xml</users_config>
+    <default_profile>default</default_profile>
+    <distributed_ddl>
+        <path>/clickhouse/task_queue/ddl</path>
+    </distributed_ddl>
+</yandex>

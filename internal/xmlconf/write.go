@@ -59,10 +59,9 @@ func (b *Builder) Open(names ...string) {
 	}
 }
 
-// OpenReplacing starts an element that takes the place of its namesake in earlier files instead
-// of merging with it.
-func (b *Builder) OpenReplacing(name string) {
-	b.line("<", name, ` replace="1">`)
+// OpenWith starts an element that has an attribute.
+func (b *Builder) OpenWith(name, attribute, value string) {
+	b.line("<", name, " ", attribute, `="`, attributeEscaper.Replace(value), `">`)
 	b.open = append(b.open, name)
 }
 

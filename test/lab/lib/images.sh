@@ -124,6 +124,7 @@ fill_files_26() {
 fill_files_keeper() {
   install -D -m 644 -t etc/clickhouse-keeper "$lab/images/keeper/keeper_config.xml"
   install "$lab/images/keeper/entrypoint.sh" .
-  install -D -m 644 -t usr/share/zookeeper "$lab/images/keeper/java.options"
+  echo 'hosts: dns files' >etc/nsswitch.conf
+  install -D -m 644 -t usr/share/zookeeper "$lab"/images/keeper/java.*
   install -D "$cache/programs/keeper" usr/bin/clickhouse-keeper
 }

@@ -42,7 +42,8 @@ func (m member) forZooKeeper() string {
 	if m.OtherQuorumPort {
 		quorumPort = m.Port + otherQuorumOffset
 	}
-	return fmt.Sprintf("server.%d=%s:%d:%d:participant", m.ID, m.Host, quorumPort, m.Port+electionOffset)
+	return fmt.Sprintf("server.%d=%s:%d:%d:participant;127.0.0.1:%d",
+		m.ID, m.Host, quorumPort, m.Port+electionOffset, m.Port+clientOffset)
 }
 
 // membership is ordered by id.

@@ -58,6 +58,7 @@ func (n *node) run(ctx context.Context) error {
 }
 
 func (n *node) vote(ctx context.Context) error {
+	awaitOwnName(ctx, n.self.Host)
 	seed := n.settings.members
 	if n.settings.startAsFollower {
 		log.Print("Starting as a follower: waiting for a server that can lead.")

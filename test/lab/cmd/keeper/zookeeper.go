@@ -29,6 +29,7 @@ const (
 const zooKeeperTuning = `tickTime=500
 initLimit=40
 syncLimit=20
+connectToLeaderLimit=4
 forceSync=no
 preAllocSize=1024
 maxClientCnxns=0
@@ -37,7 +38,6 @@ reconfigEnabled=true
 quorumListenOnAllIPs=true
 admin.enableServer=false
 4lw.commands.whitelist=srvr,mntr
-clientPortAddress=127.0.0.1
 `
 
 // zooKeeper is this pod's ZooKeeper server, which only the adapter talks to.
@@ -96,8 +96,8 @@ func (z zooKeeper) configure(seed membership, self member) error {
 	}
 	s := z.settings
 	files["zoo.cfg"] = zooKeeperTuning + fmt.Sprintf(
-		"clientPort=%d\ndataDir=%s\ndataLogDir=%s\nminSessionTimeout=%d\nmaxSessionTimeout=%d\ndynamicConfigFile=%s\n",
-		z.port, s.snapshotFolder, s.logFolder, min(s.minSessionMS, s.maxSessionMS), s.maxSessionMS, membersFile)
+		"dataDir=%s\ndataLogDir=%s\nminSessionTimeout=%d\nmaxSessionTimeout=%d\ndynamicConfigFile=%s\n",
+		s.snapshotFolder, s.logFolder, min(s.minSessionMS, s.maxSessionMS), s.maxSessionMS, membersFile)
 	if err := os.MkdirAll(s.snapshotFolder, 0o755); err != nil {
 		return fmt.Errorf("create the snapshot folder: %w", err)
 	}

@@ -16,7 +16,7 @@ func (s *server) listen(ctx context.Context) error {
 	ports := s.loaded.ports()
 	protocols := map[string]func(listener net.Listener, engine string){
 		ports.http: func(listener net.Listener, engine string) { _ = http.Serve(listener, s.httpProxy(ctx, engine)) },
-		ports.tcp:  func(listener net.Listener, engine string) { serveNative(ctx, listener, engine, s.gate) },
+		ports.tcp:  func(listener net.Listener, engine string) { s.serveNative(ctx, listener, engine) },
 	}
 	delete(protocols, "")
 	for _, address := range addresses {

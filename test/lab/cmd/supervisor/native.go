@@ -12,18 +12,19 @@ import (
 // taken as idle. Knowing for sure would take a parser for the native protocol.
 const quietPeriod = 300 * time.Millisecond
 
-func serveNative(ctx context.Context, listener net.Listener, engine string, g *gate) {
+func (s *server) serveNative(ctx context.Context, listener net.Listener, engine string) {
 	for {
 		client, err := listener.Accept()
 		if err != nil {
 			return
 		}
-		go relayNative(ctx, client, engine, &activity{gate: g})
+		go s.relayNative(ctx, client, engine)
 	}
 }
 
-func relayNative(ctx context.Context, client net.Conn, engine string, a *activity) {
+func (s *server) relayNative(ctx context.Context, client net.Conn, engine string) {
 	defer func() { _ = client.Close() }()
+	a := &activity{gate: s.gate}
 	if a.note(ctx) != nil {
 		return
 	}
@@ -31,6 +32,8 @@ func relayNative(ctx context.Context, client net.Conn, engine string, a *activit
 	if err != nil {
 		return
 	}
+	s.upstreams.Store(upstream, nil)
+	defer s.upstreams.Delete(upstream)
 	go a.relay(ctx, upstream, client)
 	a.relay(ctx, client, upstream)
 }

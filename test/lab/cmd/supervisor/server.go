@@ -17,6 +17,8 @@ type server struct {
 	gate     *gate
 	// failed receives the reason when there is no engine any more.
 	failed chan error
+	// upstreams holds the native connections to the engine as keys.
+	upstreams sync.Map
 
 	mu        sync.Mutex
 	engine    *engine
@@ -43,6 +45,14 @@ func (s *server) start(ctx context.Context) error {
 func (s *server) stop() {
 	s.mu.Lock()
 	s.closeListeners()
+	s.stopEngine()
+}
+
+// stopEngine closes the native connections first, since the engine would wait for them.
+func (s *server) stopEngine() {
+	for upstream := range s.upstreams.Range {
+		_ = upstream.(io.Closer).Close()
+	}
 	s.engine.stop()
 }
 
@@ -52,13 +62,13 @@ func (s *server) read() (configuration, error) {
 }
 
 func (s *server) watch(ctx context.Context) {
-	var reported error
+	var reported string
 	for range time.Tick(watchInterval) {
 		err := s.reload(ctx)
-		if err != nil && fmt.Sprint(err) != fmt.Sprint(reported) {
+		if err != nil && err.Error() != reported {
 			log.Printf("Keeping the previous configuration: %v", err)
 		}
-		reported = err
+		reported = fmt.Sprint(err)
 	}
 }
 
@@ -84,7 +94,7 @@ func (s *server) reload(ctx context.Context) error {
 }
 
 func (s *server) restart(ctx context.Context, config configuration) error {
-	s.engine.stop()
+	s.stopEngine()
 	next, refusal := startEngine(config, s.failed)
 	if refusal != nil {
 		previous, err := startEngine(s.loaded, s.failed)

@@ -8,6 +8,7 @@
     <http_port>8123</http_port>
     <tcp_port>9000</tcp_port>
     <interserver_http_port>9009</interserver_http_port>
+    <keep_alive_timeout>3</keep_alive_timeout>
     <path>/var/lib/clickhouse/</path>
     <mark_cache_size>5368709120</mark_cache_size>
     <users_config>users.xml</users_config>

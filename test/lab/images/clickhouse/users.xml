@@ -1,6 +1,9 @@
 <yandex>
     <profiles>
-        <default/>
+        <default>
+            <!-- An idle native connection delays shutdown by up to this many seconds. -->
+            <poll_interval>1</poll_interval>
+        </default>
         <readonly>
             <readonly>1</readonly>
         </readonly>

@@ -1,0 +1,4 @@
+{{- range .Values.additionalResources }}
+---
+{{ tpl (kindIs "string" . | ternary . (toYaml .)) $ }}
+{{- end }}

@@ -32,14 +32,36 @@ type Config struct {
 	RestartRules []model.RestartRule
 	// RollHeld lets restarts that no owner asked for go out by themselves.
 	RollHeld bool
-	// Workers is how many installations of one kind are reconciled at once.
-	Workers int
+	// Workers and KeeperWorkers are how many installations of each kind are reconciled at once.
+	Workers, KeeperWorkers int
 
 	Labels, Annotations    Filter
 	AppendScopeLabels      bool
 	StatusFields           StatusFields
 	RevisionHistoryLimit   int32
 	TerminationGracePeriod int64
+	// Verbosity is the log's, on glog's scale.
+	Verbosity int
+
+	// These say where further parts of the configuration are read from.
+	paths               paths
+	credentials, rootCA secretRef
+}
+
+// MaxWorkers bounds Workers and KeeperWorkers.
+const MaxWorkers = 100
+
+type paths struct {
+	clickHouse, keeper folderPaths
+	templates          string
+}
+
+type folderPaths struct {
+	common, host, users string
+}
+
+type secretRef struct {
+	namespace, name, key string
 }
 
 // Folders holds the files that the operator adds to every installation of a kind.

@@ -36,6 +36,8 @@ func Default() *Config {
 			QueryTimeout:   4 * time.Second,
 		},
 		Workers:                10,
+		KeeperWorkers:          10,
+		Verbosity:              1,
 		StatusFields:           StatusFields{Error: true, Errors: true},
 		RevisionHistoryLimit:   10,
 		TerminationGracePeriod: 30,

@@ -20,6 +20,12 @@ spec:
     - jsonPath: .status.namespaces
       name: namespaces
       type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: reason
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: age
       type: date
@@ -47,13 +53,14 @@ spec:
           metadata:
             type: object
           spec:
-            description: What is wanted.
+            description: The same keys as in the operator's config.yaml.
             x-kubernetes-preserve-unknown-fields: true
           status:
             description: What the operator last saw and did.
             properties:
               conditions:
-                description: Ready is true when the spec is in force.
+                description: Ready is true when the spec is in force, and Watching
+                  when every namespace can be read.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -112,6 +119,11 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              errors:
+                description: Why the spec is rejected.
+                items:
+                  type: string
+                type: array
               namespaces:
                 description: The namespaces that the operator watches.
                 type: string
@@ -119,6 +131,29 @@ spec:
                 description: The generation of the spec that this status describes.
                 format: int64
                 type: integer
+              values:
+                description: The scope, and every other value in force that is not
+                  a built-in default, from all sources.
+                items:
+                  description: OperatorConfigurationValue is one value of the operator's
+                    effective configuration.
+                  properties:
+                    key:
+                      description: The key, such as watch.namespaces.include.
+                      type: string
+                    source:
+                      description: Where it comes from.
+                      type: string
+                    value:
+                      description: The value in force. Passwords are masked.
+                      type: string
+                  type: object
+                type: array
+              warnings:
+                description: Keys of the spec that are unknown or have no effect.
+                items:
+                  type: string
+                type: array
             type: object
         required:
         - spec

@@ -1,0 +1,48 @@
+package config
+
+import (
+	"strings"
+
+	"github.com/hearth-operator/hearth/internal/problem"
+)
+
+// parseEnvironment reads the WATCH variables. An empty one counts as not set.
+func parseEnvironment(getenv func(string) string) (include, exclude layer, problems problem.List) {
+	read := func(variable, list string) layer {
+		var entries []any
+		for _, entry := range splitEntries(getenv(variable)) {
+			entries = append(entries, entry)
+		}
+		document := map[string]any{"watch": map[string]any{"namespaces": map[string]any{list: entries}}}
+		l, found := parse("environment "+variable, "", document)
+		for _, p := range found {
+			p.Path = variable
+			problems = append(problems, p)
+		}
+		return l
+	}
+	if include = read("WATCH_NAMESPACES", "include"); include == nil {
+		include = read("WATCH_NAMESPACE", "include")
+	}
+	exclude = read("WATCH_NAMESPACES_EXCLUDE", "exclude")
+	return include, exclude, problems
+}
+
+// splitEntries splits at commas and colons, except those within a pattern's brackets.
+func splitEntries(list string) []string {
+	depth := 0
+	var entries []string
+	start := 0
+	for i, r := range list {
+		switch {
+		case strings.ContainsRune("([{", r):
+			depth++
+		case strings.ContainsRune(")]}", r):
+			depth--
+		case depth == 0 && (r == ',' || r == ':'):
+			entries = append(entries, list[start:i])
+			start = i + 1
+		}
+	}
+	return append(entries, list[start:])
+}

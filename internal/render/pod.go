@@ -10,14 +10,13 @@ import (
 	"github.com/hearth-operator/hearth/internal/model"
 )
 
-// The names of container ports, which Services and probes refer to.
+// The names of container ports, which probes refer to.
 const (
-	tcpPort      = "tcp"
-	tlsPort      = "secureclient"
-	httpPort     = "http"
-	httpsPort    = "https"
-	zkPort       = "zk"
-	zkSecurePort = "zk-secure"
+	tcpPort   = "tcp"
+	tlsPort   = "secureclient"
+	httpPort  = "http"
+	httpsPort = "https"
+	raftPort  = "raft"
 )
 
 // PodTemplate returns a host's pod template, without the ready label.
@@ -68,9 +67,9 @@ func namedPorts(kind model.Kind, ports model.Ports) []corev1.ContainerPort {
 		}
 	}
 	if kind == model.Keeper {
-		add(zkPort, ports.ZK)
-		add(zkSecurePort, ports.TLS)
-		add("raft", ports.Raft)
+		add("zk", ports.ZK)
+		add("zk-secure", ports.TLS)
+		add(raftPort, ports.Raft)
 		return named
 	}
 	add(tcpPort, ports.TCP)

@@ -81,8 +81,8 @@ func TestProbes(t *testing.T) {
 
 func TestKeeperIsNotKilledForWantOfQuorum(t *testing.T) {
 	got := server(installation(model.Keeper, 3))
-	assert.Equal(t, "zk", got.StartupProbe.TCPSocket.Port.StrVal)
-	assert.Equal(t, "zk", got.LivenessProbe.TCPSocket.Port.StrVal)
+	assert.Equal(t, "raft", got.StartupProbe.TCPSocket.Port.StrVal)
+	assert.Equal(t, "raft", got.LivenessProbe.TCPSocket.Port.StrVal)
 	assert.Equal(t, "/ready", got.ReadinessProbe.HTTPGet.Path)
 	assert.EqualValues(t, 9182, got.ReadinessProbe.HTTPGet.Port.IntVal)
 }

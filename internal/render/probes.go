@@ -31,10 +31,8 @@ func addProbes(server *corev1.Container, kind model.Kind, ports model.Ports) {
 func checks(kind model.Kind, ports model.Ports) (alive, ready corev1.ProbeHandler) {
 	switch {
 	case kind == model.Keeper:
-		alive = connect(zkPort)
-		if ports.ZK == 0 {
-			alive = connect(zkSecurePort)
-		}
+		// Only this port opens before there is a quorum.
+		alive = connect(raftPort)
 		if ports.Control != 0 {
 			// This fails without a quorum, which restarting the member would not mend.
 			return alive, get(keeperReadyPath, intstr.FromInt32(ports.Control), corev1.URISchemeHTTP)

@@ -13,7 +13,7 @@ run_node() {
   create_network
   cd "$dir"
   use_lab_tools
-  export PATH=$dir/sbin:$debian/usr/bin:$debian/usr/sbin:$PATH
+  export PATH=$dir/sbin:$PATH
   write_credentials
   write_configuration
   start_daemons
@@ -49,6 +49,7 @@ write_configuration() {
     echo "${text//@NODE_IP@/$node_ip}" >"etc/${file##*/}"
   done
   for file in {iptables,ip6tables}{,-save,-restore}; do install etc/iptables.sh "sbin/$file"; done
+  ln -s "$debian"/usr/{bin/containerd,bin/containerd-shim-runc-v2,sbin/runc} sbin/
 }
 
 # daemon NAME COMMAND...

@@ -34,6 +34,8 @@ func (n *node) serveClient(ctx context.Context, client net.Conn) {
 		_, _ = io.WriteString(client, n.answerCommand(ctx, string(start)))
 		return
 	}
+	admit := func() { poll(ctx, func() bool { return n.holds.Load() == 0 }) }
+	admit()
 	if !n.committed().has(n.self.ID) {
 		return
 	}
@@ -44,7 +46,10 @@ func (n *node) serveClient(ctx context.Context, client net.Conn) {
 	n.sessions.Store(client, nil)
 	defer n.sessions.Delete(client)
 	t := translator{reconfigure: n.queueChanges}
-	go relay(server, requests, t.request)
+	go relay(server, requests, func(packet []byte) []byte {
+		admit()
+		return t.request(packet)
+	})
 	relay(client, bufio.NewReader(server), t.reply)
 }
 

@@ -31,7 +31,7 @@ func (n *node) answerCommand(ctx context.Context, command string) string {
 	case "lgif":
 		return formatLgif(now, n.zooKeeper.position(now.srvr))
 	case "ydld":
-		go n.yieldLeadership(now)
+		go n.yieldLeadership(ctx, now)
 		return "Sent yield leadership request to leader."
 	case "rqld":
 		if !now.serving {
@@ -65,7 +65,9 @@ func formatMntr(now state, mntr map[string]string) string {
 	numbers("znode_count", "watch_count", "ephemerals_count", "approximate_data_size", "key_arena_size",
 		"latest_snapshot_size", "open_file_descriptor_count", "max_file_descriptor_count")
 	if now.leads() {
-		members := func(key string) int { return min(number(key)-number("synced_non_voting_followers"), len(now.members)-1) }
+		members := func(key string) int {
+			return min(number(key)-number("synced_non_voting_followers"), len(now.members)-1)
+		}
 		line("followers", members("learners"))
 		line("synced_followers", members("synced_followers"))
 	}

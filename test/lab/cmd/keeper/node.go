@@ -32,6 +32,8 @@ type node struct {
 	requested chan change
 	// sessions holds the clients' connections as keys.
 	sessions sync.Map
+	// holds counts the handovers of leadership that clients must wait for.
+	holds atomic.Int32
 }
 
 func newNode(mainFile string, s settings) (*node, error) {

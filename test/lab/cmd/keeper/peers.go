@@ -3,12 +3,19 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"net"
 	"net/http"
 	"time"
 )
 
+const holdPath = "/hold"
+
 // peerClient keeps no connections, since a peer's address changes with its pod.
-var peerClient = &http.Client{Timeout: time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
+var peerClient = &http.Client{Transport: &http.Transport{
+	DisableKeepAlives:     true,
+	DialContext:           (&net.Dialer{Timeout: time.Second}).DialContext,
+	ResponseHeaderTimeout: time.Second,
+}}
 
 // peerStatus is what the adapters tell each other on the Raft port.
 type peerStatus struct {
@@ -19,6 +26,13 @@ type peerStatus struct {
 }
 
 func (n *node) answerPeer(w http.ResponseWriter, r *http.Request) {
+	if r.URL.Path == holdPath {
+		n.holds.Add(1)
+		defer n.holds.Add(-1)
+		_ = http.NewResponseController(w).Flush()
+		<-r.Context().Done()
+		return
+	}
 	var status peerStatus
 	if seed := n.voting.Load(); seed != nil {
 		now := n.observe(r.Context())
@@ -30,13 +44,24 @@ func (n *node) answerPeer(w http.ResponseWriter, r *http.Request) {
 	_ = json.NewEncoder(w).Encode(status)
 }
 
+func callPeer(ctx context.Context, peer member, path string) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+peer.endpoint()+path, http.NoBody)
+	if err != nil {
+		return nil, err
+	}
+	return peerClient.Do(request)
+}
+
+// holdPeer makes a reachable peer pass on no client's request until ctx ends.
+func holdPeer(ctx context.Context, peer member) {
+	if response, err := callPeer(ctx, peer, holdPath); err == nil {
+		context.AfterFunc(ctx, func() { _ = response.Body.Close() })
+	}
+}
+
 // askPeer takes an unreachable peer as one that does not vote.
 func askPeer(ctx context.Context, peer member) peerStatus {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+peer.endpoint(), http.NoBody)
-	if err != nil {
-		return peerStatus{}
-	}
-	response, err := peerClient.Do(request)
+	response, err := callPeer(ctx, peer, "/")
 	if err != nil {
 		return peerStatus{}
 	}
@@ -59,11 +84,11 @@ func (n *node) candidateMembership(ctx context.Context) membership {
 	return nil
 }
 
-func findLeader(ctx context.Context, members membership) (member, bool) {
+func findLeader(ctx context.Context, members membership) (id int, found bool) {
 	for _, peer := range members {
 		if askPeer(ctx, peer).Mode == leader {
-			return peer, true
+			return peer.ID, true
 		}
 	}
-	return member{}, false
+	return 0, false
 }

@@ -9,10 +9,7 @@ import (
 	"time"
 )
 
-const (
-	membershipInterval = 250 * time.Millisecond
-	leadershipTimeout  = 30 * time.Second
-)
+const membershipInterval = 250 * time.Millisecond
 
 // followMembership applies one change at a time until ctx ends.
 func (n *node) followMembership(ctx context.Context) {
@@ -79,8 +76,7 @@ func (n *node) apply(ctx context.Context, committed membership, c change) error 
 	switch mode := askPeer(ctx, c.member).Mode; {
 	case c.remove && mode == leader:
 		log.Printf("Asked to %s, which leads: it only yields.", c)
-		current, _ := committed.find(c.member.ID)
-		return n.depose(current)
+		return n.depose(ctx, committed, c.member.ID)
 	case c.remove:
 		leaving = []string{strconv.Itoa(c.member.ID)}
 	case mode == follower:
@@ -88,45 +84,9 @@ func (n *node) apply(ctx context.Context, committed membership, c change) error 
 	default:
 		return fmt.Errorf("%s: it has not caught up with the leader", c)
 	}
-	if err := n.zooKeeper.reconfigure(joining, leaving); err != nil {
+	if err := n.zooKeeper.reconfigure(ctx, joining, leaving); err != nil {
 		return fmt.Errorf("%s: %w", c, err)
 	}
 	log.Printf("Applied: %s.", c)
 	return nil
-}
-
-// depose moves the leader to its other quorum port, upon which ZooKeeper appoints an up-to-date follower.
-func (n *node) depose(current member) error {
-	current.OtherQuorumPort = !current.OtherQuorumPort
-	if err := n.zooKeeper.reconfigure([]string{current.forZooKeeper()}, nil); err != nil {
-		return fmt.Errorf("take leadership from server %d: %w", current.ID, err)
-	}
-	return nil
-}
-
-func (n *node) yieldLeadership(now state) {
-	if now.role() != leader {
-		return
-	}
-	self, _ := now.members.find(n.self.ID)
-	if err := n.depose(self); err != nil {
-		log.Print(err)
-	}
-}
-
-// takeLeadership deposes leaders until the choice falls on this node.
-func (n *node) takeLeadership(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, leadershipTimeout)
-	defer cancel()
-	poll(ctx, func() bool {
-		now := n.observe(ctx)
-		if now.serving && !now.leads() {
-			if current, found := findLeader(ctx, now.members); found && current.ID != n.self.ID {
-				if err := n.depose(current); err != nil {
-					log.Print(err)
-				}
-			}
-		}
-		return now.leads()
-	})
 }

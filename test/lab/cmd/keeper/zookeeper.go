@@ -27,7 +27,7 @@ const (
 // The limits are in ticks, and generous because the lab's machine is often short of CPU. Syncing is
 // off because a killed pod loses nothing that its kernel has been given.
 const zooKeeperTuning = `tickTime=500
-initLimit=40
+initLimit=16
 syncLimit=20
 connectToLeaderLimit=4
 forceSync=no
@@ -154,12 +154,22 @@ func (z zooKeeper) position(srvr map[string]string) uint64 {
 	return max(last, uint64(digits(string(epoch)))<<32)
 }
 
-func (z zooKeeper) reconfigure(joining, leaving []string) error {
-	session, _, err := zk.Connect([]string{z.address()}, requestTimeout, zk.WithLogger(silence{}))
+// reconfigure hangs up and leaves its session to expire, since closing it would be a write.
+func (z zooKeeper) reconfigure(ctx context.Context, joining, leaving []string) error {
+	ctx, hangUp := context.WithTimeout(ctx, requestTimeout)
+	defer hangUp()
+	dial := func(network, address string, _ time.Duration) (net.Conn, error) {
+		connection, err := new(net.Dialer).DialContext(ctx, network, address)
+		if err == nil {
+			context.AfterFunc(ctx, func() { _ = connection.Close() })
+		}
+		return connection, err
+	}
+	session, _, err := zk.Connect([]string{z.address()}, requestTimeout, zk.WithDialer(dial), zk.WithLogger(silence{}))
 	if err != nil {
 		return fmt.Errorf("connect to ZooKeeper: %w", err)
 	}
-	defer session.Close()
+	context.AfterFunc(ctx, func() { time.AfterFunc(requestTimeout, session.Close) })
 	if err := session.AddAuth("digest", []byte("super:"+z.password)); err != nil {
 		return fmt.Errorf("log in to ZooKeeper: %w", err)
 	}

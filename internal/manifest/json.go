@@ -8,6 +8,8 @@ import (
 	"io"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/hearth-operator/hearth/internal/decode"
 )
 
 // parseJSON reads a stream of JSON objects as YAML nodes. The YAML parser would refuse several objects in a row and
@@ -35,6 +37,10 @@ func parseJSON(text []byte) (nodes []*yaml.Node, ok bool) {
 		parent.Content = append(parent.Content, node)
 		if node.Kind != yaml.ScalarNode {
 			open = append(open, node)
+		}
+		// This much is enough for the budget to refuse.
+		if len(open) > decode.MaxDepth+2 {
+			return open[0].Content, true
 		}
 	}
 }

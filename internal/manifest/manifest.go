@@ -48,7 +48,10 @@ func (d *Document) Locate(p problem.Problem) Finding {
 // Line returns the line of a field path such as spec.configuration.settings[logger/level], or that of its nearest
 // ancestor when the field is absent.
 func (d *Document) Line(path string) int {
-	here, rest := d.root, "."+path
+	here, rest := d.root, path
+	if !strings.HasPrefix(path, "[") {
+		rest = "." + path
+	}
 	for {
 		child, after := here.descend(rest)
 		if child == nil {

@@ -48,6 +48,7 @@ func rootCommand(program string) *cobra.Command {
 		return fmt.Errorf("%w; see %q", err, command.CommandPath()+" --help")
 	})
 	root.AddCommand(
+		validateCommand(),
 		manifestsCommand(),
 		crdsCommand(),
 		versionCommand(),

@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	chiv1 "github.com/hearth-operator/hearth/api/clickhouse/v1"
+	chkv1 "github.com/hearth-operator/hearth/api/keeper/v1"
+	"github.com/hearth-operator/hearth/internal/decode"
+	"github.com/hearth-operator/hearth/internal/problem"
+)
+
+const (
+	kindInstallation  = "ClickHouseInstallation"
+	kindKeeper        = "ClickHouseKeeperInstallation"
+	kindTemplate      = "ClickHouseInstallationTemplate"
+	kindConfiguration = "ClickHouseOperatorConfiguration"
+	kindSecret        = "Secret"
+)
+
+var (
+	apiVersions = map[string]string{
+		kindInstallation:  chiv1.GroupVersion.String(),
+		kindKeeper:        chkv1.GroupVersion.String(),
+		kindTemplate:      chiv1.GroupVersion.String(),
+		kindConfiguration: chiv1.GroupVersion.String(),
+	}
+	kinds      = slices.Sorted(maps.Keys(apiVersions))
+	shortNames = map[string]string{"chi": kindInstallation, "chk": kindKeeper, "chit": kindTemplate, "chopconf": kindConfiguration}
+)
+
+// identify returns the kind that an object's author meant, with what is wrong in how they wrote it.
+// The kind is empty for an object that Hearth does not read.
+func identify(object *unstructured.Unstructured) (kind string, problems problem.List) {
+	written, apiVersion := object.GetKind(), object.GetAPIVersion()
+	wrong := func(path, message, fix string) {
+		problems = append(problems, problem.Problem{Severity: problem.Error, Path: path, Message: message, Fix: fix})
+	}
+	group, _, _ := strings.Cut(apiVersion, "/")
+	ownGroup := group == chiv1.GroupVersion.Group || group == chkv1.GroupVersion.Group
+
+	kind = decode.Closest(written, kinds)
+	if kind == "" && ownGroup {
+		kind = shortNames[strings.ToLower(written)]
+	}
+	want := apiVersions[kind]
+	switch {
+	case strings.EqualFold(written, kindSecret) && (apiVersion == "v1" || apiVersion == ""):
+		kind, want = kindSecret, "v1"
+	case kind == "":
+		if ownGroup {
+			wrong("kind", fmt.Sprintf("%s has no kind %q", group, written), "use one of "+strings.Join(kinds, ", "))
+		}
+		return "", problems
+	}
+	if written != kind {
+		wrong("kind", fmt.Sprintf("unknown kind %q", written), fmt.Sprintf("did you mean %q?", kind))
+	}
+	if apiVersion != want {
+		wrong("apiVersion", fmt.Sprintf("%s is not served as %q", kind, apiVersion), "write "+want)
+	}
+	return kind, problems
+}

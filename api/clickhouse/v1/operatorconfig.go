@@ -71,6 +71,8 @@ const (
 	ConfigurationInForce = "InForce"
 	// ConfigurationRejected is the reason for an invalid spec; the last valid one stays in force.
 	ConfigurationRejected = "Rejected"
+	// ConfigurationWaiting is the reason while the operator's file or a folder has never been valid.
+	ConfigurationWaiting = "Waiting"
 
 	// ConfigurationWatching is true when the operator can read every namespace in its scope.
 	ConfigurationWatching = "Watching"

@@ -1,0 +1,165 @@
+package scope
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/hearth-operator/hearth/internal/model"
+	"github.com/hearth-operator/hearth/internal/scope/mirror"
+	"github.com/hearth-operator/hearth/internal/snapshot"
+)
+
+// byOwner indexes children, and installations, by namespace and the value of the name label.
+const byOwner = "owner"
+
+type childKind struct {
+	noun string
+	list client.ObjectList
+	// preflight is set for the kinds that a preflight consists of.
+	preflight bool
+	put       func(into *snapshot.Objects, objects []client.Object)
+}
+
+var childKinds = []childKind{
+	{"StatefulSets", &appsv1.StatefulSetList{}, false, func(o *snapshot.Objects, all []client.Object) { fill(&o.StatefulSets, all) }},
+	{"pods", &corev1.PodList{}, true, func(o *snapshot.Objects, all []client.Object) { fill(&o.Pods, all) }},
+	{"Secrets", &corev1.SecretList{}, true, func(o *snapshot.Objects, all []client.Object) { fill(&o.Secrets, all) }},
+	{"Services", &corev1.ServiceList{}, false, func(o *snapshot.Objects, all []client.Object) { fill(&o.Services, all) }},
+	{"volume claims", &corev1.PersistentVolumeClaimList{}, false, func(o *snapshot.Objects, all []client.Object) { fill(&o.Claims, all) }},
+	{"disruption budgets", &policyv1.PodDisruptionBudgetList{}, false, func(o *snapshot.Objects, all []client.Object) { fill(&o.Budgets, all) }},
+}
+
+func fill[T client.Object](byName *map[string]T, objects []client.Object) {
+	*byName = make(map[string]T, len(objects))
+	for _, object := range objects {
+		(*byName)[object.GetName()] = object.(T)
+	}
+}
+
+// ownerLabels returns the labels that may name a child's installation.
+func (c childKind) ownerLabels(kind model.Kind) []string {
+	if c.preflight {
+		return []string{kind.NameLabel(), model.PreflightLabel}
+	}
+	return []string{kind.NameLabel()}
+}
+
+func labelValue(name string) string {
+	return strings.Trim(name[:min(len(name), validation.LabelValueMaxLength)], "-_.")
+}
+
+func ownerOf(key types.NamespacedName) string {
+	return key.Namespace + "/" + labelValue(key.Name)
+}
+
+func (v *View) childOptions(kind model.Kind, child childKind) mirror.Options {
+	ownerLabels := child.ownerLabels(kind)
+	owners := func(object client.Object) []string {
+		var owners []string
+		for _, label := range ownerLabels {
+			if name := object.GetLabels()[label]; name != "" {
+				owners = append(owners, object.GetNamespace()+"/"+name)
+			}
+		}
+		return slices.Compact(owners)
+	}
+	wakeOwners := func(object client.Object) {
+		if object == nil {
+			return
+		}
+		// An installation that is not cached yet is woken when it arrives.
+		installations := v.kinds[kind].installations.serving(object.GetNamespace())
+		if installations == nil {
+			return
+		}
+		for _, owner := range owners(object) {
+			for _, found := range installations.ByIndex(byOwner, owner) {
+				v.wake(installation{kind, client.ObjectKeyFromObject(found)})
+			}
+		}
+	}
+	return mirror.Options{
+		List:          child.list,
+		LabelSelector: kind.Label("app"),
+		Indexers:      cache.Indexers{byOwner: func(item any) ([]string, error) { return owners(item.(client.Object)), nil }},
+		OnChange: func(before, after client.Object) {
+			if before != nil && (after == nil || !slices.Equal(owners(before), owners(after))) {
+				wakeOwners(before)
+			}
+			wakeOwners(after)
+		},
+	}
+}
+
+// Children returns the cached children of an installation. They are shared: never change them.
+func (v *View) Children(_ context.Context, kind model.Kind, key types.NamespacedName) (snapshot.Objects, error) {
+	return parking(v, installation{kind, key}, func() (snapshot.Objects, error) {
+		var objects snapshot.Objects
+		for i, child := range childKinds {
+			m, err := v.kinds[kind].children[i].in(key.Namespace)
+			if err != nil {
+				return snapshot.Objects{}, err
+			}
+			child.put(&objects, m.ByIndex(byOwner, ownerOf(key)))
+		}
+		return objects, nil
+	})
+}
+
+// LiveChildren returns what Children would with a cache that is up to date, by asking the API server.
+func (v *View) LiveChildren(ctx context.Context, kind model.Kind, key types.NamespacedName) (snapshot.Objects, error) {
+	var objects snapshot.Objects
+	group, ctx := errgroup.WithContext(ctx)
+	for _, child := range childKinds {
+		group.Go(func() error {
+			found, err := v.listChildren(ctx, kind, key, child)
+			if err != nil {
+				return fmt.Errorf("list the %s of %s: %w", child.noun, key, err)
+			}
+			child.put(&objects, found) // Each kind has a field of its own.
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return snapshot.Objects{}, err
+	}
+	return objects, nil
+}
+
+func (v *View) listChildren(ctx context.Context, kind model.Kind, key types.NamespacedName, child childKind) ([]client.Object, error) {
+	var found []client.Object
+	for _, label := range child.ownerLabels(kind) {
+		selector, err := labels.Parse(kind.Label("app") + "," + label + "=" + labelValue(key.Name))
+		if err != nil {
+			return nil, err
+		}
+		list := child.list.DeepCopyObject().(client.ObjectList)
+		if err := v.client.List(ctx, list, &client.ListOptions{Namespace: key.Namespace, LabelSelector: selector}); err != nil {
+			return nil, err
+		}
+		err = meta.EachListItem(list, func(item runtime.Object) error {
+			object := item.(client.Object)
+			object.SetManagedFields(nil)
+			found = append(found, object)
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return found, nil
+}

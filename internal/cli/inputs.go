@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	chkv1 "github.com/hearth-operator/hearth/api/keeper/v1"
 	"github.com/hearth-operator/hearth/internal/decode"
@@ -57,7 +58,7 @@ func (f *inputFlags) load(command *cobra.Command, args []string) (*inputs, error
 		return nil, err
 	}
 	documents, findings := manifest.Loader{Stdin: command.InOrStdin(), Recursive: f.recursive}.Load(paths...)
-	if len(documents) == 0 && len(findings) == 0 {
+	if len(documents) == 0 && count(findings, problem.Error) == 0 {
 		return nil, errors.New("the input holds no objects")
 	}
 	in := &inputs{latest: map[string]*manifest.Document{}, secrets: map[string]*corev1.Secret{}, findings: findings}
@@ -84,6 +85,8 @@ func (in *inputs) add(document *manifest.Document, namespace string) {
 	object.SetKind(kind)
 	object.SetAPIVersion(cmp.Or(apiVersions[kind], "v1"))
 	in.report(document, asSubmitted(object, namespace))
+
+	in.report(document, checkName(object))
 
 	name := nameOf(object)
 	if earlier := in.latest[name]; earlier != nil {
@@ -120,6 +123,17 @@ func asSubmitted(object *unstructured.Unstructured, namespace string) problem.Li
 	delete(object.Object, "status")
 	object.SetNamespace(cmp.Or(object.GetNamespace(), namespace))
 	return problems
+}
+
+// checkName leaves installations to resolve, whose rules for them are stricter.
+func checkName(object *unstructured.Unstructured) problem.List {
+	if object.GetKind() == kindInstallation || object.GetKind() == kindKeeper || len(validation.IsDNS1123Subdomain(object.GetName())) == 0 {
+		return nil
+	}
+	return problem.List{{
+		Severity: problem.Error, Path: "metadata.name",
+		Message: fmt.Sprintf("%q is not a valid name", object.GetName()), Fix: "use lower-case letters, digits, and inner dashes and dots",
+	}}
 }
 
 func readSecret(object *unstructured.Unstructured) (*corev1.Secret, problem.List) {

@@ -112,7 +112,7 @@ func TestProblems(t *testing.T) {
 		severity problem.Severity
 		want     string
 	}{
-		{"configuraton: {}", problem.Warning, `spec.configuraton: unknown field; did you mean "configuration"?`},
+		{"configurations: {}", problem.Warning, `spec.configurations: unknown field; did you mean "configuration"?`},
 		{"TaskId: x", problem.Warning, `spec.TaskId: unknown field; did you mean "taskID"?`},
 		{"clusters: []", problem.Warning, `spec.clusters: unknown field; did you mean to put it under "configuration"?`},
 		{"configuration: {defaults: {}}", problem.Warning, "spec.configuration.defaults: unknown field; did you mean to put it directly under spec?"},

@@ -17,18 +17,15 @@ const (
 	MaxEntries = 500_000
 )
 
-// checkSize runs before parsing, which takes some hundred bytes of memory for each entry however short it is.
-func checkSize(text []byte) *fault {
-	const fix = "split it into several files"
-	if len(text) > MaxFileBytes {
-		return &fault{0, fmt.Sprintf("the file is larger than %d MiB", MaxFileBytes>>20), fix}
-	}
-	entries := -bytes.Count(text, []byte("\r\n")) - bytes.Count(text, []byte("  - "))
-	for _, opener := range []string{"\n", "\r", "\u0085", "\u2028", "\u2029", ",", "[", "{", "- ", "? "} {
+// checkEntries runs before parsing, which takes some hundred bytes of memory for each entry however short it is.
+func checkEntries(text []byte) *fault {
+	// An indented list item is counted with its line.
+	entries := -bytes.Count(text, []byte("  - "))
+	for _, opener := range []string{"\n", "\u0085", "\u2028", "\u2029", ",", "[", "{", "- ", "? "} {
 		entries += bytes.Count(text, []byte(opener))
 	}
 	if entries > MaxEntries {
-		return &fault{0, fmt.Sprintf("the file has more than %d lines and items", MaxEntries), fix}
+		return &fault{0, fmt.Sprintf("the file has more than %d lines and items", MaxEntries), "split it into several files"}
 	}
 	return nil
 }

@@ -2,16 +2,13 @@ package manifest
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
-	"go.yaml.in/yaml/v3"
 	textunicode "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -47,18 +44,28 @@ func Read(file string, content io.Reader) ([]*Document, []Finding) {
 }
 
 func (r *reader) read(text []byte) *fault {
-	if f := checkSize(text); f != nil {
-		return f
+	if len(text) > MaxFileBytes {
+		return &fault{0, fmt.Sprintf("the file is larger than %d MiB", MaxFileBytes>>20), "split it into several files"}
 	}
 	// Files joined with cat keep their byte order marks.
-	text = bytes.ReplaceAll(text, []byte("\n\uFEFF"), []byte("\n"))
+	for _, lineBreak := range [][]byte{[]byte("\r\n"), []byte("\r"), []byte("\n\uFEFF")} {
+		if bytes.Contains(text, lineBreak) {
+			text = bytes.ReplaceAll(text, lineBreak, []byte("\n"))
+		}
+	}
+	if f := checkEntries(text); f != nil {
+		return f
+	}
 	if f := checkCharacters(text); f != nil {
 		return f
 	}
 	var syntax *fault
 	nodes, isJSON := parseJSON(text)
 	if !isJSON {
-		nodes, syntax = parseYAML(text)
+		var err error
+		if nodes, err = parseYAML(text); err != nil {
+			syntax = explainSyntax(err, text)
+		}
 	}
 	var spent budget
 	for _, node := range nodes {
@@ -82,55 +89,12 @@ func checkCharacters(text []byte) *fault {
 			return &fault{line, "the text is not UTF-8", "save the file as UTF-8"}
 		case char == '\n':
 			line++
-		case unicode.IsControl(char) && char != '\t' && char != '\r' && char != '\u0085':
+		case unicode.IsControl(char) && char != '\t' && char != '\u0085':
 			return &fault{line, fmt.Sprintf("the control character %U is not allowed", char), "remove it"}
 		}
 		text = text[size:]
 	}
 	return nil
-}
-
-func parseYAML(text []byte) ([]*yaml.Node, *fault) {
-	var nodes []*yaml.Node
-	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
-		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return nodes, nil
-		} else if err != nil {
-			return nodes, explainSyntax(err, text)
-		}
-		nodes = append(nodes, document.Content...)
-	}
-}
-
-var (
-	syntaxError   = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
-	unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
-	oddIndent     = regexp.MustCompile(`(?m)^ *[\t\x{A0}]`)
-)
-
-func explainSyntax(err error, text []byte) *fault {
-	lineAt := func(offset int) int { return 1 + bytes.Count(text[:max(offset, 0)], []byte("\n")) }
-	parts := syntaxError.FindStringSubmatch(err.Error())
-	line, _ := strconv.Atoi(parts[1])
-	line, message := max(line, 1), parts[2]
-	// The anchor's name is left out because it may be a password that starts with a star.
-	if anchor := unknownAnchor.FindStringSubmatch(message); anchor != nil {
-		return unknownAlias(lineAt(bytes.Index(text, []byte("*"+anchor[1]))))
-	}
-	if strings.Contains(message, "exceeded max depth") {
-		return tooDeep(line)
-	}
-	for _, odd := range oddIndent.FindAllIndex(text, 100) {
-		if at := lineAt(odd[0]); at == line || at == line+1 {
-			return &fault{at, "not valid YAML: the line is indented with a tab or a no-break space", "indent with spaces"}
-		}
-	}
-	return &fault{line, "not valid YAML: " + message, "check the indentation and quotes from this line on"}
-}
-
-func unknownAlias(line int) *fault {
-	return &fault{line, "the alias has no anchor earlier in its document", `define the anchor, or quote a value that starts with "*"`}
 }
 
 func (r *reader) add(value any, at *place) {

@@ -61,7 +61,7 @@ func TestSavedFormsReadTheSame(t *testing.T) {
 		"UTF-16BE":        utf16(unicode.BigEndian),
 		"empty documents": "---\n# nothing\n---\n" + clean + "---\n---\nkind: List\nitems: []\n...\n",
 		"List":            "kind: List\nitems:\n- " + strings.ReplaceAll(clean, "\n", "\n  "),
-		"typed list":      "apiVersion: v1\nkind: AList\nitems:\n- " + strings.ReplaceAll(clean[strings.Index(clean, "spec"):], "\n", "\n  "),
+		"typed list":      "apiVersion: v1\nkind: AList\nitems:\n- " + strings.ReplaceAll(strings.TrimPrefix(clean, "apiVersion: v1\nkind: A\n"), "\n", "\n  "),
 		"JSON":            cleanJSON,
 		"JSON with BOM":   "\uFEFF" + cleanJSON,
 		"JSON stream":     `{"kind": "List", "items": []}` + cleanJSON,
@@ -122,7 +122,9 @@ spec:
 	} {
 		assert.Equal(t, line, document.Line(path), path)
 	}
-	assert.Equal(t, 3, readOne(t, cleanJSON).Line("spec.list[0].a"))
+	for _, lineBreak := range []string{"\n", "\r\n", "\r"} {
+		assert.Equal(t, 3, readOne(t, strings.ReplaceAll(cleanJSON, "\n", lineBreak)).Line("spec.list[0].a"))
+	}
 }
 
 func TestSurprisesAreReported(t *testing.T) {
@@ -152,15 +154,19 @@ func TestSurprisesAreReported(t *testing.T) {
 
 func TestUnreadableInputNamesItsLine(t *testing.T) {
 	for text, want := range map[string]string{
-		"a: 1\nb: c: d\n":             "f:4: error: not valid YAML: mapping values are not allowed",
-		"a:\n\tb: 1\n":                "f:4: error: not valid YAML: the line is indented with a tab",
-		"a: 1\npassword: *hunter2\n":  "f:4: error: the alias has no anchor",
-		"a: 1\nb: *earlier\n":         "f:4: error: the alias has no anchor",
-		"a: 1\nb: caf\xe9\n":          "f:4: error: the text is not UTF-8",
-		"a: \x1a\n":                   "f:3: error: the control character U+001A",
-		"spec: {}\n":                  "f:3: error: the object has no kind",
-		"kind: List\nitems: {a: b}\n": "f:3: error: the items of a List must be a list",
-		"- a\n":                       "f:3: warning: skipped a document",
+		"a: 1\nb: c: d\n":                   "f:4: error: not valid YAML: mapping values are not allowed",
+		"a:\n\tb: 1\n":                      "f:4: error: not valid YAML: the line is indented with a tab",
+		"a:\n  b: 1\n  c: 1\n d: 1\ne: 1\n": "f:6: error: not valid YAML: did not find expected key",
+		"a:\u00a01\nb: 1\n":                 "f:3: error: not valid YAML: the line has a no-break space",
+		"```yaml\na: 1\n":                   "f:3: error: not valid YAML: the line is a Markdown fence",
+		"// note\n{\n\"a\": 1}":             "f:3: error: not valid YAML: the line is a comment",
+		"a: 1\npassword: *hunter2\n":        "f:4: error: the alias has no anchor",
+		"a: 1\nb: *earlier\n":               "f:4: error: the alias has no anchor",
+		"a: 1\nb: caf\xe9\n":                "f:4: error: the text is not UTF-8",
+		"a: \x1a\n":                         "f:3: error: the control character U+001A",
+		"spec: {}\n":                        "f:3: error: the object has no kind",
+		"kind: List\nitems: {a: b}\n":       "f:3: error: the items of a List must be a list",
+		"- a\n":                             "f:3: warning: skipped a document",
 	} {
 		_, findings := read("kind: &earlier A\n---\n" + text)
 		if assert.Len(t, findings, 1, text) {

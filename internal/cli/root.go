@@ -49,6 +49,7 @@ func rootCommand(program string) *cobra.Command {
 	})
 	root.AddCommand(
 		validateCommand(),
+		renderCommand(),
 		manifestsCommand(),
 		crdsCommand(),
 		versionCommand(),

@@ -1,0 +1,226 @@
+package plan
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/hearth-operator/hearth/internal/model"
+	"github.com/hearth-operator/hearth/internal/render"
+	"github.com/hearth-operator/hearth/internal/revision"
+)
+
+// configState is what a pass knows and decides about configuration objects.
+type configState struct {
+	// topology names the objects that all revisions share.
+	topology  []string
+	addresses []string
+	groups    map[string]*group
+	opened    map[string]*storedObject
+	// kept holds the objects that something names, or will after this pass.
+	kept map[string]bool
+	// markers holds the marker that each written object has after this pass.
+	markers map[string]string
+	// unsettled holds the objects with an edit that is unconfirmed or was rejected.
+	unsettled       map[string]bool
+	peersLoaded     *bool
+	forgetAddresses bool
+}
+
+// group is the configuration that all hosts with one image, variables and mounts share.
+type group struct {
+	runtime       string
+	policy        *revision.Policy
+	common, users model.Files
+	// anonymous is users without pod addresses, which change too often to identify anything.
+	anonymous model.Files
+	// boot digests what in common and users only a restart applies.
+	boot string
+}
+
+func newConfigState(p *pass) configState {
+	state := configState{
+		groups: map[string]*group{}, opened: map[string]*storedObject{},
+		kept: map[string]bool{}, markers: map[string]string{}, unsettled: map[string]bool{},
+		topology: []string{p.inst.Prefix + "-topology"},
+	}
+	if p.inst.Kind == model.Keeper {
+		return state
+	}
+	for part := range len(render.RemoteServers(p.inst, func(*model.Host) render.Route { return render.Listed })) - 1 {
+		state.topology = append(state.topology, fmt.Sprintf("%s-topology-%d", p.inst.Prefix, part+1))
+	}
+	for _, pod := range p.snap.Pods {
+		if pod.Status.PodIP != "" && pod.Labels[model.PreflightLabel] == "" {
+			state.addresses = append(state.addresses, pod.Status.PodIP)
+		}
+	}
+	slices.Sort(state.addresses)
+	state.addresses = slices.Compact(state.addresses)
+	return state
+}
+
+func (p *pass) groupOf(h *model.Host) *group {
+	runtime := revision.Runtime(p.inst, h)
+	if known := p.config.groups[runtime]; known != nil {
+		return known
+	}
+	version := model.ImageVersion(h.Pod.Image())
+	g := &group{
+		runtime:   runtime,
+		policy:    revision.NewPolicy(p.inst, version),
+		common:    render.Common(p.inst, version),
+		users:     render.Users(p.inst, version, render.Access{Password: p.password, Addresses: p.config.addresses}),
+		anonymous: render.Users(p.inst, version, render.Access{Password: p.password}),
+	}
+	g.boot = revision.Digest(g.policy.Digest(revision.Common, g.common), g.policy.Digest(revision.Users, g.anonymous))
+	p.config.groups[runtime] = g
+	return g
+}
+
+// reach is how much of the wanted configuration an object in use receives.
+type reach int
+
+const (
+	// essentials go to a revision that a rollout has superseded.
+	essentials reach = iota
+	// reloadables go to one whose successor is held.
+	reloadables
+	// everything goes to a revision that is wanted.
+	everything
+)
+
+// configObject is one revision of one folder, with the hosts that use it.
+type configObject struct {
+	name   string
+	folder revision.Folder
+	reach  reach
+	// hosts are those for which it has that reach.
+	hosts []*host
+	// readers are the hosts whose pod mounts it.
+	readers []*host
+}
+
+// planConfig edits in place the revisions that some template or pod names.
+func (p *pass) planConfig() {
+	objects := map[string]*configObject{}
+	for _, h := range p.hosts {
+		wanted := h.wanted.Boot.Names(p.inst, h.Host)
+		for _, boot := range h.boots() {
+			for folder, name := range boot.Names(p.inst, h.Host) {
+				if objects[name] == nil {
+					objects[name] = &configObject{name: name, folder: folder}
+				}
+				switch {
+				case h.rolledBack && h.applied.Boot.Group != h.wanted.Boot.Group, name != wanted[folder] && !h.held():
+					objects[name].claim(h, essentials)
+				case name == wanted[folder]:
+					objects[name].claim(h, everything)
+				default:
+					objects[name].claim(h, reloadables)
+				}
+			}
+		}
+	}
+	for _, h := range p.hosts {
+		for folder, name := range h.wanted.Boot.Names(p.inst, h.Host) {
+			if object := objects[name]; object != nil && folder != revision.Host && !h.rolledBack {
+				object.claim(h, everything)
+			}
+		}
+		for _, name := range mounted(h.pod) {
+			if object := objects[name]; object != nil {
+				object.readers = append(object.readers, h)
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(objects)) {
+		p.config.kept[name] = true
+		p.edit(objects[name])
+	}
+}
+
+// claim raises an object's reach to the widest that any host gives it.
+func (o *configObject) claim(h *host, r reach) {
+	if r > o.reach {
+		o.reach, o.hosts = r, nil
+	}
+	if r == o.reach {
+		o.hosts = append(o.hosts, h)
+	}
+}
+
+// boots returns the revisions that a host runs on or may start on.
+func (h *host) boots() []revision.Boot {
+	var boots []revision.Boot
+	if h.applied != nil {
+		boots = append(boots, h.applied.Boot)
+	}
+	if h.pod != nil && (h.applied == nil || !h.runs(h.applied)) {
+		boots = append(boots, read[revision.Boot](&h.pod.ObjectMeta, bootKey))
+	}
+	if turn := h.record.Turn; turn != nil && turn.Previous != nil {
+		boots = append(boots, turn.Previous.Boot)
+	}
+	return slices.DeleteFunc(boots, func(boot revision.Boot) bool { return boot.Group == "" })
+}
+
+// goalOf returns what an object should hold, given what it does.
+func (p *pass) goalOf(h *host, folder revision.Folder, r reach, stored model.Files) model.Files {
+	switch {
+	case r == everything, p.Waived == FrozenRevision:
+		return h.content[folder]
+	case r == reloadables:
+		return h.group.policy.Reloadable(folder, stored, h.content[folder])
+	default:
+		return revision.Essentials(folder, stored, h.content[folder])
+	}
+}
+
+// ensureRevision writes the objects of a host's goal that nothing uses yet.
+func (p *pass) ensureRevision(h *host) {
+	if h.goal != h.wanted {
+		return
+	}
+	names := h.wanted.Boot.Names(p.inst, h.Host)
+	for _, folder := range revision.Folders {
+		if name := names[folder]; !p.config.kept[name] {
+			p.config.kept[name] = true
+			p.out.do(Prepare, p.store(name, folder, 0, p.scopeOf(h, folder), h.content[folder], nil)...)
+		}
+	}
+}
+
+func (p *pass) scopeOf(h *host, folder revision.Folder) model.Scope {
+	if folder == revision.Host {
+		return h.Scope
+	}
+	return p.inst.Scope
+}
+
+// planTopology writes the objects that tell hosts about each other. They reach all revisions at once.
+func (p *pass) planTopology() {
+	parts := []model.Files{render.Raft(p.ensemble.file)}
+	if p.inst.Kind == model.ClickHouse {
+		parts = render.RemoteServers(p.inst, func(h *model.Host) render.Route { return p.route(p.hosts[h.Index]) })
+	}
+	for part, files := range parts {
+		name := p.config.topology[part]
+		p.config.kept[name] = true
+		p.out.do(Prepare, p.store(name, revision.Topology, part, p.inst.Scope, files, nil)...)
+	}
+}
+
+// route says whether distributed queries go to a host. One that has never served lacks tables, so
+// it is listed only if its whole cluster is as new.
+func (p *pass) route(h *host) render.Route {
+	record := h.next.record
+	switch {
+	case record.Volume == "" && !record.Founder && p.established[h.Shard.Cluster]:
+		return render.Unlisted
+	case len(h.Shard.Hosts) > 1 && (record.Turn != nil || record.Volume != "" && !h.admits(record)):
+		return render.Steered
+	default:
+		return render.Listed
+	}
+}

@@ -1,0 +1,65 @@
+package plan
+
+import (
+	"time"
+
+	"github.com/hearth-operator/hearth/internal/model"
+)
+
+const (
+	// clientGrace bounds the wait for clients to stop coming. The default Service is headless, so
+	// they keep a host's address for as long as they cache DNS answers.
+	clientGrace = 30 * time.Second
+	// quietSpell is how long no query must arrive for clients to count as gone.
+	quietSpell = 2 * time.Second
+	// handOverGrace bounds the wait for a Keeper's leader to step down.
+	handOverGrace = 30 * time.Second
+)
+
+// drained reports whether a host in its turn has no work left that a restart would cut short.
+func (p *pass) drained(h *host) bool {
+	turn, rollout := h.record.Turn, h.Shard.Cluster.Rollout
+	switch {
+	case p.Waived == Draining || !h.server.Answers:
+		return true
+	case !p.fresh(h) || h.server.At.Before(turn.Since):
+		p.out.wait(Draining, h.Name, "it is asked what it is running")
+		return false
+	case p.inst.Kind == model.Keeper:
+		return p.handedOver(h)
+	}
+	// Queries that began before the cut-off may finish. Later ones would keep it waiting for ever.
+	cutOff := turn.Since
+	if rollout.WaitExclude && turn.Left {
+		cutOff = turn.Since.Add(clientGrace)
+		if !p.clientsGone(h) && p.before(cutOff) {
+			p.out.wait(Draining, h.Name, "it has left the Services, and waits up to %s for new queries to stop", clientGrace)
+			return false
+		}
+	}
+	began := h.server.At.Add(-h.server.Oldest)
+	if rollout.WaitQueries && h.server.Running > 0 && began.Before(cutOff) && p.before(cutOff.Add(rollout.QueryTimeout)) {
+		p.out.wait(Draining, h.Name, "it waits up to %s for running queries to finish", rollout.QueryTimeout)
+		return false
+	}
+	return true
+}
+
+func (p *pass) clientsGone(h *host) bool {
+	if !h.server.Used {
+		return h.server.Quiet > 0 // Idle, as seen by two samples at least.
+	}
+	turn := h.record.Turn
+	steered := p.peersLoaded() || !p.before(turn.Since.Add(h.Shard.Cluster.Rollout.RoutingTimeout))
+	return steered && h.server.Quiet >= quietSpell && h.server.At.Sub(turn.Since) >= quietSpell
+}
+
+// handedOver has a Keeper's leader step down first, which is quicker than an election timeout.
+func (p *pass) handedOver(h *host) bool {
+	if h.server.Role != roleLeader || len(p.hosts) < 2 || !p.before(h.record.Turn.Since.Add(handOverGrace)) {
+		return true
+	}
+	p.out.add(Act, Step{Host: h.Name, Actions: []Action{Yield{Pod: h.PodName()}}, Optional: true})
+	p.out.wait(HandingOver, h.Name, "the leader hands over before it restarts")
+	return false
+}

@@ -1,0 +1,105 @@
+package plan
+
+import (
+	"fmt"
+
+	"github.com/hearth-operator/hearth/internal/model"
+	"github.com/hearth-operator/hearth/internal/revision"
+)
+
+// Reasons of events, beside those of waits.
+const (
+	eventCreating   = "HostCreating"
+	eventAdmitted   = "HostAdded"
+	eventRestarting = "HostRestarting"
+	eventRejoined   = "HostUpdated"
+	eventRemoved    = "HostRemoved"
+	eventStopping   = "HostStopping"
+	eventStarting   = "HostStarting"
+)
+
+// create makes a host's StatefulSet, for a new host or in place of one that was deleted.
+func (p *pass) create(h *host) {
+	if wait := p.holdCreation(h); wait != nil {
+		wait.Host = h.Name
+		p.out.Waits = append(p.out.Waits, *wait)
+		return
+	}
+	p.ensureRevision(h)
+	h.next.template, h.next.running = h.wanted, !p.inst.Stopped
+	h.next.record.Founder = !p.established[h.Shard.Cluster] && h.pod == nil
+	if p.inst.Kind == model.Keeper {
+		h.next.record.Founder = p.ensemble.founding
+	}
+	h.next.event = &Event{Reason: eventCreating, Message: "Creating " + h.Name}
+	if h.pod != nil {
+		h.next.event.Message = "Creating the StatefulSet of " + h.Name + " again; its pod keeps running"
+	}
+	if !p.inst.Stopped {
+		p.out.wait(Creating, h.Name, "its StatefulSet is being created")
+	}
+}
+
+func (p *pass) holdCreation(h *host) *Wait {
+	zookeeper := h.Shard.Cluster.Zookeeper
+	switch {
+	case p.offline, h.runs(h.wanted):
+		return nil
+	case p.inst.Kind == model.Keeper && !p.ensemble.lists(h.ReplicaIndex):
+		return waitf(Membership, "members join one at a time")
+	case p.inst.Stopped:
+		return nil
+	case h.pod == nil && zookeeper != nil && zookeeper.Awaited != "":
+		return waitf(AwaitingKeeper, "%s", zookeeper.Awaited)
+	case h.pod == nil && !p.rootExists(zookeeper):
+		return waitf(AwaitingKeeper, "the ZooKeeper root %s does not exist yet", zookeeper.Root)
+	case p.Waived == Preflight:
+		return nil
+	}
+	return p.tried(h)
+}
+
+// stop scales a host to zero. Its template stays, so that a start finds what last worked.
+func (p *pass) stop(h *host) {
+	if h.next.running {
+		h.next.running = false
+		h.next.first = hostHooks(h, h.Shard.Cluster.HostHooks.Pre, model.HostStop, model.HostShutdown)
+		h.next.event = &Event{Reason: eventStopping, Message: "Stopping " + h.Name}
+	}
+	if h.pod != nil {
+		p.out.wait(Stopping, h.Name, "its pod is shutting down")
+	}
+}
+
+// start brings a stopped host back as it was. A pending change then rolls out under the usual rules.
+func (p *pass) start(h *host) {
+	h.next.running = true
+	h.next.record.Woken = true
+	h.next.event = &Event{Reason: eventStarting, Message: "Starting " + h.Name}
+	p.out.wait(Starting, h.Name, "it is being started")
+}
+
+// planZookeeperRoots creates each root once; a server refuses to work below one that is missing.
+func (p *pass) planZookeeperRoots() {
+	planned := map[string]bool{}
+	for _, cluster := range p.inst.Clusters {
+		zookeeper := cluster.Zookeeper
+		if p.rootExists(zookeeper) || zookeeper.Awaited != "" || p.inst.Stopped || planned[rootKey(zookeeper)] {
+			continue
+		}
+		planned[rootKey(zookeeper)] = true
+		p.out.add(Act, Step{Actions: []Action{CreateRoot{Zookeeper: zookeeper}}, Done: rootKey(zookeeper)})
+	}
+}
+
+func (p *pass) rootExists(zookeeper *model.Zookeeper) bool {
+	return zookeeper == nil || zookeeper.Root == "" || p.done(rootKey(zookeeper))
+}
+
+func rootKey(zookeeper *model.Zookeeper) string {
+	var first string
+	if len(zookeeper.Nodes) > 0 {
+		first = fmt.Sprint(zookeeper.Nodes[0].Host, zookeeper.Nodes[0].Port)
+	}
+	return "root/" + revision.Digest(first, zookeeper.Root)
+}

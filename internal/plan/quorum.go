@@ -1,0 +1,56 @@
+package plan
+
+import (
+	"slices"
+	"strconv"
+
+	appsv1 "k8s.io/api/apps/v1"
+
+	"github.com/hearth-operator/hearth/internal/model"
+)
+
+// serverIDKey holds a Keeper member's id on its StatefulSet, for when the spec no longer has it.
+const serverIDKey = model.Prefix + "server-id"
+
+func serverID(set *appsv1.StatefulSet) (int, bool) {
+	id, err := strconv.Atoi(set.Annotations[serverIDKey])
+	return id, err == nil
+}
+
+func (p *pass) membershipChanging(h *host) *Wait {
+	if !p.ensemble.changing || h.health.down || h.record.Turn != nil {
+		return nil
+	}
+	return waitf(Membership, "members restart once the membership is settled")
+}
+
+func (p *pass) leadsOutdated(h *host) *Wait {
+	if p.inst.Kind != model.Keeper || h.PodName() != p.ensemble.leader || h.record.Turn != nil {
+		return nil
+	}
+	if slices.ContainsFunc(p.siblings(h), (*host).due) {
+		return waitf(LeaderLast, "the leader restarts after its followers")
+	}
+	return nil
+}
+
+// breaksQuorum lets one member go at a time, and only if a majority is left in sync. Fewer than
+// three members have none to spare, and go when all others serve.
+func (p *pass) breaksQuorum(h *host) *Wait {
+	if p.inst.Kind != model.Keeper || h.health.down {
+		return nil
+	}
+	others := p.siblings(h)
+	if i := slices.IndexFunc(others, (*host).out); i >= 0 && h.record.Turn == nil {
+		return waitf(Quorum, "member %s is restarting", others[i].Name)
+	}
+	members := max(len(p.ensemble.committed), len(p.ensemble.file))
+	needed := min(members/2+1, members-1)
+	serving := slices.DeleteFunc(others, func(other *host) bool {
+		return !p.serving(other) || !slices.Contains(p.ensemble.committed, other.ReplicaIndex)
+	})
+	if len(serving) < needed {
+		return waitf(Quorum, "%d other members must be in sync for it to restart, and %d are", needed, len(serving))
+	}
+	return p.unseen(serving)
+}

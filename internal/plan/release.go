@@ -1,0 +1,65 @@
+package plan
+
+import (
+	"fmt"
+	"strings"
+
+	chiv1 "github.com/hearth-operator/hearth/api/clickhouse/v1"
+	"github.com/hearth-operator/hearth/internal/revision"
+)
+
+// isReleased reports whether the owner asked for the restart that a host needs. A change of the
+// wanted pod is the owner's if the owner's inputs changed in the same pass. Otherwise it came from
+// the operator's configuration, its version or a foreign template, and is held.
+func (p *pass) isReleased(h *host, last chiv1.HostStatus, running revision.Boot) bool {
+	if h.set == nil && h.pod == nil {
+		return false
+	}
+	if !h.differs(h.wanted) {
+		return false
+	}
+	progress := p.snap.Status.Progress
+	known := progress.Inputs != ""
+	edited := known && progress.Inputs != p.inst.Inputs && last.Wanted != h.wanted.Digest
+	newTask := known && progress.TaskID != p.inst.TaskID && p.inst.TaskID != "" && !strings.HasPrefix(p.inst.TaskID, "auto-")
+	if (edited || newTask) && !last.Released {
+		p.out.WriteAhead = true
+	}
+	requested := h.wanted.Boot.Request != running.Request || h.restartAsked()
+	// Nothing is lost by replacing a host that never served.
+	return last.Released || edited || newTask || requested || p.inst.RollHeld || h.set != nil && !h.served()
+}
+
+// restartRequest identifies the rolls that the owner asks for outright, as GENERATION/ANNOTATION.
+func (p *pass) restartRequest() string {
+	var generation, annotation string
+	if p.inst.Restart {
+		generation = fmt.Sprint(p.inst.Generation)
+	}
+	if value := p.snap.Annotations[RestartRequest]; value != "" {
+		annotation = revision.Digest(value)
+	}
+	if generation == "" && annotation == "" {
+		return ""
+	}
+	return generation + "/" + annotation
+}
+
+// mergeRequests keeps each part of the last request that the new one lacks, so that withdrawing a
+// request is not itself a reason to restart.
+func mergeRequests(last, request string) string {
+	lastGeneration, lastAnnotation, _ := strings.Cut(last, "/")
+	generation, annotation, _ := strings.Cut(request, "/")
+	if generation == "" {
+		generation = lastGeneration
+	}
+	if annotation == "" {
+		annotation = lastAnnotation
+	}
+	return generation + "/" + annotation
+}
+
+// attempt identifies the change that a host is to take, until any input changes.
+func (p *pass) attempt(h *host) string {
+	return revision.Digest(h.wanted.Digest, p.inst.Inputs)
+}

@@ -1,0 +1,233 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hearth-operator/hearth/internal/model"
+	"github.com/hearth-operator/hearth/internal/revision"
+	"github.com/hearth-operator/hearth/internal/snapshot"
+)
+
+const (
+	// nudgeKey is changed on a pod to make the kubelet refresh its volumes now, not within a minute.
+	nudgeKey = model.Prefix + "reload"
+	// nudges is how often that is done for one change. The first can overtake the change itself.
+	nudges = 5
+	// blameDelay is how long after an edit a reload error may still be about the content before it.
+	blameDelay = 2 * time.Second
+)
+
+// edit brings an object in use closer to its goal. The last good content is stored first, and put
+// back if a server refuses the new, because what fails a reload is fatal at the next start.
+func (p *pass) edit(object *configObject) {
+	h, stored := object.hosts[0], p.stored(object.name)
+	if stored.secret == nil && object.reach != everything {
+		p.out.wait(RevisionLost, h.Name, "Secret %s was deleted and cannot be made again, so the host cannot start until it takes its pending restart", object.name)
+		return
+	}
+	backup := p.stored(revision.BackupName(object.name))
+	notes := map[string]string{editedKey: stored.note(editedKey)}
+	files := p.nextContent(object, stored, notes)
+	if files == nil {
+		return
+	}
+	changes := revision.Diff(object.folder, stored.files, files)
+	scope := p.scopeOf(h, object.folder)
+	var before, after []Action
+	var event *Event
+	switch {
+	case slices.ContainsFunc(changes, func(change revision.Entry) bool { return !change.IsAddress() }):
+		notes[editedKey] = p.snap.Now.Format(time.RFC3339Nano)
+		if backup.secret == nil && stored.intact && p.inst.Kind == model.ClickHouse && len(object.readers) > 0 {
+			before = p.store(revision.BackupName(object.name), object.folder, 0, scope, stored.files, nil)
+		}
+		p.config.kept[revision.BackupName(object.name)] = true
+		p.config.unsettled[object.name] = true
+		event = &Event{Reason: string(Reloading), Message: fmt.Sprintf("Updating %s in place: %s", object.name, listPaths(changes))}
+	case backup.secret == nil:
+	case p.objection(object) != "":
+		files, after = backup.files, []Action{Delete{Object: backup.secret}}
+		notes[editedKey] = p.snap.Now.Format(time.RFC3339Nano)
+		notes[rejectedKey], notes[rejectionKey] = p.editKey(object), p.objection(object)
+		p.config.kept[backup.secret.Name] = true
+		p.rejected(object, notes[rejectionKey])
+	case !p.confirmed(object):
+		p.config.kept[backup.secret.Name] = true
+		p.config.unsettled[object.name] = true
+	}
+	write := p.store(object.name, object.folder, 0, scope, files, notes)
+	p.out.add(Prepare, Step{Actions: slices.Concat(before, write, after), Event: event})
+}
+
+// nextContent returns as much of an object's goal as may be written now; nil to leave it absent.
+func (p *pass) nextContent(object *configObject, stored *storedObject, notes map[string]string) model.Files {
+	h := object.hosts[0]
+	goal := p.goalOf(h, object.folder, object.reach, stored.files)
+	changes := revision.Diff(object.folder, stored.files, goal)
+	switch {
+	case len(changes) == 0 && stored.secret != nil:
+		return stored.files
+	case stored.note(rejectedKey) == p.editKey(object):
+		notes[rejectedKey], notes[rejectionKey] = stored.note(rejectedKey), stored.note(rejectionKey)
+		p.rejected(object, notes[rejectionKey])
+		return revision.Addresses(object.folder, stored.files, goal)
+	case !slices.ContainsFunc(changes, revision.Entry.NeedsTrial) || p.Waived == Preflight || p.wasLoaded(object, goal):
+		return goal
+	case p.inst.Stopped && stored.secret != nil:
+		return stored.files // No pod may run, so it cannot be tried before the next start.
+	}
+	for _, user := range object.hosts {
+		if wait := p.tried(user); wait != nil {
+			p.out.Waits = append(p.out.Waits, *wait)
+			if stored.secret == nil {
+				return nil
+			}
+			return revision.Essentials(object.folder, stored.files, goal)
+		}
+	}
+	return goal
+}
+
+// wasLoaded reports whether a server shows that it runs on files, which someone deleted or edited.
+func (p *pass) wasLoaded(object *configObject, files model.Files) bool {
+	marker := revision.MarkerOf(files)
+	return slices.ContainsFunc(object.readers, func(h *host) bool { return slices.Contains(h.server.Markers, marker) })
+}
+
+// editKey identifies the edit that an object should get, until any input changes.
+func (p *pass) editKey(object *configObject) string {
+	h := object.hosts[0]
+	files := h.content[object.folder]
+	if object.folder == revision.Users {
+		files = h.group.anonymous
+	}
+	return revision.Digest(p.inst.Inputs, revision.DigestFiles(files))
+}
+
+func (p *pass) rejected(object *configObject, why string) {
+	p.config.unsettled[object.name] = true
+	p.out.wait(ReloadFailed, "", "%s; the last good content of %s is back in force, so correct the spec", why, object.name)
+}
+
+// objection returns a server's complaint about an unconfirmed edit; empty if none has one.
+func (p *pass) objection(object *configObject) string {
+	stored := p.stored(object.name)
+	for _, h := range object.readers {
+		since := h.server.At.Sub(stored.editedAt())
+		arrived := slices.Contains(h.server.Markers, revision.Marker(stored.secret))
+		if h.server.ReloadError != "" && (since > blameDelay || since > 0 && arrived) {
+			return fmt.Sprintf("%s refused to reload: %s", h.Name, h.server.ReloadError)
+		}
+	}
+	return ""
+}
+
+// confirmed reports whether every server that can be asked has reloaded an object without error.
+func (p *pass) confirmed(object *configObject) bool {
+	marker, asked := revision.Marker(p.stored(object.name).secret), 0
+	for _, h := range object.readers {
+		if h.server.Answers {
+			asked++
+			if !h.server.Reloaded || !slices.Contains(h.server.Markers, marker) {
+				return false
+			}
+		}
+	}
+	return asked > 0 || len(object.readers) == 0
+}
+
+// planDelivery hurries edits to the pods that mount them, and waits until their servers show them.
+func (p *pass) planDelivery() {
+	for _, h := range p.hosts {
+		if h.pod == nil || h.pod.DeletionTimestamp != nil {
+			continue
+		}
+		var markers []string
+		var edited, unconfirmed bool
+		for _, name := range mounted(h.pod) {
+			markers = append(markers, p.marker(name))
+			edited = edited || p.marker(name) != revision.Marker(p.snap.Secrets[name])
+			unconfirmed = unconfirmed || p.config.unsettled[name] && p.snap.Secrets[revision.BackupName(name)] != nil
+		}
+		behind := h.server.Denied || p.isBehind(h)
+		p.nudge(h, revision.Digest(markers...), edited, behind)
+		if h.server.Answers && (behind || unconfirmed && !h.server.Reloaded) {
+			p.out.ask(h.PodName(), snapshot.Ask{Reload: true})
+			p.out.wait(Reloading, h.Name, "the server has yet to load its changed configuration%s", colon(h.server.ReloadError))
+		}
+	}
+}
+
+// nudge annotates a pod at growing intervals until its server has the content with that digest.
+func (p *pass) nudge(h *host, digest string, edited, behind bool) {
+	last := read[nudged](&h.pod.ObjectMeta, nudgeKey)
+	// Keeper cannot be asked what it has loaded, so it gets a second nudge for good measure.
+	again := behind && last.Count < nudges || p.inst.Kind == model.Keeper && last.Count == 1
+	switch {
+	case last.Digest != digest && (edited || behind):
+		h.next.nudge = encode(nudged{Digest: digest, Since: p.snap.Now, Count: 1})
+	case last.Digest == digest && again && !p.before(last.Since.Add(time.Second<<last.Count)):
+		last.Count++
+		h.next.nudge = encode(last)
+	}
+}
+
+type nudged struct {
+	Digest string    `json:"digest"`
+	Since  time.Time `json:"since"`
+	Count  int       `json:"count"`
+}
+
+// peersLoaded reports whether every server that answers has the stored routing and addresses.
+func (p *pass) peersLoaded() bool {
+	if p.config.peersLoaded == nil {
+		loaded := !slices.ContainsFunc(p.hosts, p.isBehind)
+		p.config.peersLoaded = &loaded
+	}
+	return *p.config.peersLoaded
+}
+
+// isBehind reports whether a server is seen not to have loaded something that it mounts.
+func (p *pass) isBehind(h *host) bool {
+	if p.inst.Kind == model.Keeper || !h.server.Answers || h.pod.DeletionTimestamp != nil {
+		return false
+	}
+	return slices.ContainsFunc(mounted(h.pod), func(name string) bool {
+		return p.marker(name) != "" && !slices.Contains(h.server.Markers, p.marker(name))
+	})
+}
+
+// marker returns the marker that an object has once the writes planned so far are made.
+func (p *pass) marker(name string) string {
+	if marker, written := p.config.markers[name]; written {
+		return marker
+	}
+	return revision.Marker(p.snap.Secrets[name])
+}
+
+func listPaths(entries []revision.Entry) string {
+	paths := make([]string, len(entries))
+	for i, entry := range entries {
+		paths[i] = entry.Path
+	}
+	return list(paths)
+}
+
+// list names the first few of some things.
+func list(things []string) string {
+	const shown = 4
+	if len(things) <= shown {
+		return strings.Join(things, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(things[:shown], ", "), len(things)-shown)
+}
+
+func colon(text string) string {
+	if text == "" {
+		return ""
+	}
+	return ": " + text
+}

@@ -1,0 +1,157 @@
+package plan
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/hearth-operator/hearth/internal/model"
+	"github.com/hearth-operator/hearth/internal/render"
+	"github.com/hearth-operator/hearth/internal/snapshot"
+)
+
+// removal is a host that the spec no longer has.
+type removal struct {
+	set    *appsv1.StatefulSet
+	pod    *corev1.Pod
+	server snapshot.Server
+	record record
+	// doomed are its claims that are not to be retained.
+	doomed []*corev1.PersistentVolumeClaim
+	// cluster is nil if that is removed too. survivors are what stays of its shard.
+	cluster   *model.Cluster
+	survivors []*host
+}
+
+func (p *pass) viewRemoval(set *appsv1.StatefulSet) *removal {
+	pod := set.Name + "-0"
+	r := &removal{set: set, pod: p.snap.Pods[pod], server: p.snap.Servers[pod], record: read[record](&set.ObjectMeta, recordKey)}
+	selector := set.Spec.Selector.MatchLabels
+	for _, cluster := range p.inst.Clusters {
+		if covers(cluster.Selector, selector) {
+			r.cluster = cluster
+		}
+	}
+	for _, h := range p.hosts {
+		if covers(h.Shard.Selector, selector) && h.admitted() {
+			r.survivors = append(r.survivors, h)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.snap.Claims)) {
+		claim := p.snap.Claims[name]
+		volume, its := strings.CutSuffix(name, "-"+pod)
+		if !its || !covers(selector, claim.Labels) {
+			continue
+		}
+		if !p.inst.Retain.Claims && !p.retains(claim, volume) {
+			r.doomed = append(r.doomed, claim)
+		}
+	}
+	return r
+}
+
+// retains goes by a claim's label, and by the spec too, which may have changed in the same edit.
+func (p *pass) retains(live *corev1.PersistentVolumeClaim, volume string) bool {
+	return live.Labels[p.inst.Kind.Label("reclaimPolicy")] == string(model.ReclaimRetain) || slices.ContainsFunc(p.inst.Hosts, func(h *model.Host) bool {
+		return slices.ContainsFunc(h.Claims, func(claim model.Claim) bool { return claim.Volume == volume && claim.Reclaim == model.ReclaimRetain })
+	})
+}
+
+// planRemoval takes leaving hosts out of service, hands their work over, and deletes them.
+func (p *pass) planRemoval() {
+	for _, r := range p.removals {
+		name := r.set.Name
+		p.out.report.status.HostsDelete++
+		switch {
+		case r.set.DeletionTimestamp != nil:
+		case p.inst.Kind == model.Keeper:
+			p.removeMember(r)
+		case r.pod != nil && r.pod.DeletionTimestamp == nil && r.pod.Labels[p.inst.Kind.Label("ready")] != "no":
+			next := *r.pod
+			next.Labels = merged(r.pod.Labels, map[string]string{p.inst.Kind.Label("ready"): "no"})
+			p.out.add(Act, Step{Host: name, Actions: []Action{Patch{Old: r.pod, New: &next}}})
+		case p.inst.Retain.StatefulSets:
+			p.out.report.warn(name + " is no longer in the spec, and is kept because reconcile.cleanup.unknownObjects.statefulSet is Retain")
+			continue
+		case !r.record.Retired:
+			p.retire(r)
+		default:
+			p.deleteHost(r)
+		}
+		p.out.wait(Removing, name, "it is being removed")
+	}
+}
+
+// retire makes sure that nothing depends on a leaving host any more. Its record then forgets its
+// volume, so that it is filled anew if the spec takes it back.
+func (p *pass) retire(r *removal) {
+	name, pod := r.set.Name, r.set.Name+"-0"
+	var actions []Action
+	if r.server.Answers {
+		p.out.ask(pod, snapshot.Ask{})
+		if slices.ContainsFunc(p.hosts, p.isBehind) {
+			return // Peers still send it work.
+		}
+		var survivors []string
+		for _, survivor := range r.survivors {
+			if survivor.server.Answers {
+				survivors = append(survivors, survivor.PodName())
+			}
+		}
+		if r.cluster != nil {
+			actions = hooks(pod, r.cluster.HostHooks.Pre, model.HostDelete, model.HostShutdown)
+		}
+		if p.Waived != DataLossRefused && !p.consents(name) {
+			actions = append(actions, HandOver{From: pod, To: survivors})
+		}
+	}
+	r.record.Retired, r.record.Volume = true, wipedVolume
+	next := *r.set
+	next.Annotations = merged(r.set.Annotations, map[string]string{recordKey: encode(r.record)})
+	p.out.add(Act, Step{Host: name, Actions: append(actions, Patch{Old: r.set, New: &next})})
+}
+
+// deleteHost deletes the claims before the StatefulSet, which is all that remembers them.
+func (p *pass) deleteHost(r *removal) {
+	var actions []Action
+	if p.inst.Kind == model.ClickHouse && !p.retainsData(r) && (r.cluster == nil || r.cluster.Rollout.DropOnDelete) {
+		i := slices.IndexFunc(r.survivors, func(h *host) bool { return h.server.Answers && h.server.Replicated > 0 })
+		switch {
+		case r.server.Answers:
+			actions = append(actions, DropReplicated{Pod: r.pod.Name})
+		case r.pod != nil && r.server.At.IsZero() && snapshot.ServerStatus(r.pod).State.Running != nil:
+			return // It has yet to be asked.
+		case i >= 0:
+			actions = append(actions, DropReplica{Pod: r.survivors[i].PodName(), Replica: r.set.Spec.ServiceName, Cluster: r.cluster})
+		}
+	}
+	for _, claim := range r.doomed {
+		if claim.DeletionTimestamp == nil {
+			actions = append(actions, Delete{Object: claim})
+		}
+	}
+	p.out.add(Act, Step{
+		Host: r.set.Name, Actions: append(actions, Delete{Object: r.set}),
+		Event: &Event{Reason: eventRemoved, Message: fmt.Sprintf("Removed %s and %d of its claims", r.set.Name, len(r.doomed))},
+	})
+}
+
+// retainsData reports whether a leaving host's data volume stays, and with it its Keeper entries.
+func (p *pass) retainsData(r *removal) bool {
+	name := dataMount(p.inst.Kind, &r.set.Spec.Template.Spec) + "-" + r.set.Name + "-0"
+	return p.snap.Claims[name] != nil && !slices.Contains(r.doomed, p.snap.Claims[name])
+}
+
+// removeMember deletes a Keeper member once the ensemble has committed to doing without it.
+func (p *pass) removeMember(r *removal) {
+	id, known := serverID(r.set)
+	e := &p.ensemble
+	if p.Waived == Membership || known && e.committed != nil && !slices.Contains(e.committed, id) && !e.lists(id) &&
+		!slices.ContainsFunc(p.storedMembers(), func(m render.Member) bool { return m.ID == id }) {
+		p.deleteHost(r)
+	}
+}

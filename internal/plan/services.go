@@ -1,0 +1,79 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/hearth-operator/hearth/internal/model"
+	"github.com/hearth-operator/hearth/internal/render"
+)
+
+// sharedServices returns the Services that span hosts. A stopped installation has no way in.
+func sharedServices(inst *model.Installation) []*model.Service {
+	var services []*model.Service
+	if !inst.Stopped {
+		services = slices.Clone(inst.Services)
+	}
+	for _, cluster := range inst.Clusters {
+		services = append(services, cluster.Service)
+		for _, shard := range cluster.Shards {
+			services = append(services, shard.Service)
+		}
+	}
+	return slices.DeleteFunc(services, func(service *model.Service) bool { return service == nil })
+}
+
+func (p *pass) planServices() {
+	keep := map[string]bool{}
+	for _, service := range sharedServices(p.inst) {
+		keep[service.Name] = true
+		p.planService(service, "")
+	}
+	for _, h := range p.hosts {
+		keep[h.Service.Name] = true
+	}
+	for _, set := range p.snap.StatefulSets {
+		keep[set.Spec.ServiceName] = true // Peers know the host by that name until it is replaced.
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.snap.Services)) {
+		service := p.snap.Services[name]
+		wayIn := slices.ContainsFunc(p.inst.Services, func(wide *model.Service) bool { return wide.Name == name })
+		if !keep[name] && p.owns(service) && service.DeletionTimestamp == nil && (wayIn || !p.inst.Retain.Services) {
+			p.out.do(Tidy, Delete{Object: service})
+		}
+	}
+}
+
+func (p *pass) planService(spec *model.Service, host string) {
+	wanted, live := render.Service(p.inst, spec), p.snap.Services[spec.Name]
+	actions := converge(wanted, live)
+	headless := func(service *corev1.Service) bool { return service.Spec.ClusterIP == corev1.ClusterIPNone }
+	switch {
+	case live == nil:
+	case live.DeletionTimestamp != nil:
+		p.out.wait(Creating, host, "Service %s is being deleted, and will be made again", spec.Name)
+		return
+	case headless(wanted) != headless(live):
+		// The one change that Kubernetes cannot make in place.
+		actions = []Action{Create{Object: wanted, DryRun: true}, Delete{Object: live}}
+		p.out.wait(Creating, host, "Service %s is made anew to gain or lose its cluster IP", spec.Name)
+	case !maps.Equal(wanted.Spec.Selector, live.Spec.Selector):
+		actions = []Action{Apply{Object: wanted}}
+	}
+	p.out.add(Act, Step{Host: host, Actions: actions})
+}
+
+func (p *pass) planBudgets() {
+	keep := map[string]bool{}
+	for _, wanted := range render.Budgets(p.inst) {
+		keep[wanted.Name] = true
+		p.out.do(Act, converge(wanted, p.snap.Budgets[wanted.Name])...)
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.snap.Budgets)) {
+		if budget := p.snap.Budgets[name]; !keep[name] && p.owns(budget) {
+			p.out.do(Tidy, Delete{Object: budget})
+		}
+	}
+}

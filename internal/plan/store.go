@@ -1,0 +1,111 @@
+package plan
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/hearth-operator/hearth/internal/model"
+	"github.com/hearth-operator/hearth/internal/render"
+	"github.com/hearth-operator/hearth/internal/revision"
+	"github.com/hearth-operator/hearth/internal/snapshot"
+)
+
+// Annotations of configuration objects.
+const (
+	// editedKey holds when the content last changed in more than pod addresses.
+	editedKey = model.Prefix + "edited"
+	// rejectedKey identifies content that a server refused to reload, and rejectionKey says why.
+	rejectedKey  = model.Prefix + "rejected"
+	rejectionKey = model.Prefix + "rejection"
+)
+
+// storedObject is a configuration object as the cluster has it. It is zero for one that is absent.
+type storedObject struct {
+	secret *corev1.Secret
+	files  model.Files
+	intact bool
+}
+
+func (p *pass) stored(name string) *storedObject {
+	object := p.config.opened[name]
+	if object == nil {
+		object = &storedObject{secret: p.snap.Secrets[name]}
+		if object.secret != nil {
+			object.files, object.intact = revision.Open(object.secret)
+		}
+		p.config.opened[name] = object
+	}
+	return object
+}
+
+func (o *storedObject) note(key string) string {
+	if o.secret == nil {
+		return ""
+	}
+	return o.secret.Annotations[key]
+}
+
+func (o *storedObject) editedAt() time.Time {
+	edited, _ := time.Parse(time.RFC3339Nano, o.note(editedKey)) // Never edited is the zero time.
+	return edited
+}
+
+// store returns the write that gives a configuration object exactly these files and notes.
+func (p *pass) store(name string, folder revision.Folder, part int, scope model.Scope, files model.Files, notes map[string]string) []Action {
+	wanted := render.Secret(p.inst, name, scope, revision.Mark(p.inst.Kind, folder, part, files))
+	wanted.Labels[configLabel] = string(folder)
+	wanted.Annotations = merged(wanted.Annotations, notes)
+	maps.DeleteFunc(wanted.Annotations, func(key, value string) bool { _, noted := notes[key]; return noted && value == "" })
+	recordKeys(&wanted.ObjectMeta)
+	p.config.markers[name] = revision.Marker(wanted)
+	live := p.snap.Secrets[name]
+	if live == nil {
+		return []Action{Create{Object: wanted}}
+	}
+	next := *live
+	next.ObjectMeta, next.Data = overlay(live.ObjectMeta, wanted.ObjectMeta), wanted.Data
+	if sameMeta(next.ObjectMeta, live.ObjectMeta) && maps.EqualFunc(next.Data, live.Data, bytes.Equal) {
+		return nil
+	}
+	return []Action{Patch{Old: live, New: &next}}
+}
+
+// mounted returns the names of the objects that a pod's server has as configuration folders.
+func mounted(pod *corev1.Pod) []string {
+	if pod == nil {
+		return nil
+	}
+	return revision.Mounted(&pod.Spec, snapshot.ServerContainer(&pod.Spec))
+}
+
+// planTidying deletes the revisions and preflights that nothing names any more.
+func (p *pass) planTidying() {
+	for _, set := range p.snap.StatefulSets {
+		spec := &set.Spec.Template.Spec
+		for _, name := range revision.Mounted(spec, snapshot.ServerContainer(spec)) {
+			p.config.kept[name] = true
+		}
+	}
+	for _, pod := range p.snap.Pods {
+		for _, name := range mounted(pod) {
+			p.config.kept[name] = true
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.snap.Secrets)) {
+		secret := p.snap.Secrets[name]
+		revisioned := secret.Labels[configLabel] != "" && !p.inst.Retain.Config
+		if (revisioned || secret.Labels[model.PreflightLabel] != "") && !p.config.kept[name] && p.owns(secret) {
+			p.out.do(Tidy, Delete{Object: secret})
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.snap.Pods)) {
+		pod := p.snap.Pods[name]
+		if pod.Labels[model.PreflightLabel] != "" && !p.config.kept[name] && pod.DeletionTimestamp == nil && p.owns(pod) {
+			p.out.do(Tidy, Delete{Object: pod})
+		}
+	}
+}

@@ -126,7 +126,7 @@ func keepAlive(server *corev1.Container) {
 	switch {
 	case len(command) == 0 && len(server.Args) == 0:
 		server.Command = []string{"/bin/sh", "-c", "/entrypoint.sh" + linger}
-	case len(command) == 3 && command[1] == "-c" && !strings.ContainsAny(command[2], "\n;&#"):
+	case len(command) == 3 && command[1] == "-c" && takesSuffix(command[2]):
 		command[2] += linger
 	default:
 		// Text added to anything but a plain shell command would break it, so it runs as arguments.
@@ -135,6 +135,12 @@ func keepAlive(server *corev1.Container) {
 		}
 		server.Command = append([]string{"/bin/sh", "-c", `"$@"` + linger, "sh"}, command...)
 	}
+}
+
+// takesSuffix reports whether a script surely ends in a command that || can follow.
+func takesSuffix(script string) bool {
+	script = strings.TrimRight(script, " ")
+	return !strings.ContainsAny(script, "\n#") && !strings.HasSuffix(script, ";") && !strings.HasSuffix(script, "&")
 }
 
 // addLogSidecar adds a container from which the log volume can be read while the server is down.

@@ -93,7 +93,8 @@ func TestTroubleshoot(t *testing.T) {
 	}
 	for _, test := range []struct{ command, args, want []string }{
 		{want: []string{"/bin/sh", "-c", "/entrypoint.sh || sleep 1800"}},
-		{command: []string{"bash", "-c", "run"}, want: []string{"bash", "-c", "run || sleep 1800"}},
+		{command: []string{"bash", "-c", "a && b"}, want: []string{"bash", "-c", "a && b || sleep 1800"}},
+		{command: []string{"bash", "-c", "run; "}, want: wrapped("bash", "-c", "run; ")},
 		{command: []string{"bash", "-c", "run\n"}, want: wrapped("bash", "-c", "run\n")},
 		{command: []string{"clickhouse-server"}, want: wrapped("clickhouse-server")},
 		{args: []string{"--flag"}, want: wrapped("/entrypoint.sh")},
@@ -144,4 +145,27 @@ func TestVolumes(t *testing.T) {
 
 	host.Pod.Spec.Containers = append(host.Pod.Spec.Containers, corev1.Container{Name: "clickhouse-log", Image: "own"})
 	assert.Len(t, render.PodTemplate(inst, host, sources).Spec.Containers, 2)
+}
+
+func TestVolumesThatNameAltinitysConfigMapsGetTheSecrets(t *testing.T) {
+	inst, host, _ := lone(model.ClickHouse)
+	named := func(name string) corev1.LocalObjectReference { return corev1.LocalObjectReference{Name: name} }
+	secret := func(name string, items ...corev1.KeyToPath) corev1.VolumeProjection {
+		return corev1.VolumeProjection{Secret: &corev1.SecretProjection{LocalObjectReference: named(name), Items: items}}
+	}
+	own := corev1.VolumeProjection{ConfigMap: &corev1.ConfigMapProjection{LocalObjectReference: named("handlers")}}
+	item := corev1.KeyToPath{Key: render.RemoteServersFile, Path: "clusters.xml"}
+	host.Pod.Spec.Volumes = []corev1.Volume{
+		{Name: "both", VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{Sources: []corev1.VolumeProjection{
+			own, {ConfigMap: &corev1.ConfigMapProjection{LocalObjectReference: named("chi-demo-common-configd")}},
+		}}}},
+		{Name: "one-file", VolumeSource: corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{
+			LocalObjectReference: named("chi-demo-common-configd"), Items: []corev1.KeyToPath{item},
+		}}},
+		{Name: "other", VolumeSource: corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: named("other")}}},
+	}
+	volumes := render.PodTemplate(inst, host, sources).Spec.Volumes
+	assert.Equal(t, []corev1.VolumeProjection{own, secret("common-1"), secret("topology")}, volumes[0].Projected.Sources)
+	assert.Equal(t, []corev1.VolumeProjection{secret("topology", item)}, volumes[1].Projected.Sources)
+	assert.Equal(t, host.Pod.Spec.Volumes[2], volumes[2])
 }

@@ -47,10 +47,21 @@ func addVolumes(spec *corev1.PodSpec, inst *model.Installation, host *model.Host
 		addVolume(spec, mount.Name, source)
 		addMount(spec, mount)
 	}
-	attach(corev1.VolumeMount{Name: inst.Prefix + "-common-configd", MountPath: at.common},
-		projected(append([]string{sources.Common}, sources.Topology...)...))
-	attach(corev1.VolumeMount{Name: inst.Prefix + "-common-usersd", MountPath: at.users}, projected(sources.Users))
-	attach(corev1.VolumeMount{Name: host.ConfigName, MountPath: at.host}, projected(sources.Host))
+	for _, config := range []struct {
+		volume, path string
+		secrets      []string
+	}{
+		{inst.Prefix + "-common-configd", at.common, append([]string{sources.Common}, sources.Topology...)},
+		{inst.Prefix + "-common-usersd", at.users, []string{sources.Users}},
+		{host.ConfigName, at.host, []string{sources.Host}},
+	} {
+		for i := range spec.Volumes {
+			redirect(&spec.Volumes[i], config.volume, config.secrets)
+		}
+		attach(corev1.VolumeMount{Name: config.volume, MountPath: config.path}, corev1.VolumeSource{
+			Projected: &corev1.ProjectedVolumeSource{Sources: projections(config.secrets, nil), DefaultMode: new(fileMode)},
+		})
+	}
 
 	for _, file := range inst.SecretFiles {
 		attach(corev1.VolumeMount{Name: file.Volume, MountPath: file.MountPath, ReadOnly: true},
@@ -76,16 +87,49 @@ func addVolumes(spec *corev1.PodSpec, inst *model.Installation, host *model.Host
 	}
 }
 
-// projected has no items and is not optional, so that files added later arrive and a pod never
-// starts without its configuration.
-func projected(secrets ...string) corev1.VolumeSource {
-	volume := &corev1.ProjectedVolumeSource{DefaultMode: new(fileMode)}
-	for _, name := range secrets {
-		volume.Sources = append(volume.Sources, corev1.VolumeProjection{
-			Secret: &corev1.SecretProjection{LocalObjectReference: corev1.LocalObjectReference{Name: name}},
-		})
+// redirect points a user's volume that names one of the ConfigMaps of Altinity's operator at the
+// Secrets that take its place. Templates do this to project files of their own into config.d.
+func redirect(volume *corev1.Volume, configMap string, secrets []string) {
+	if plain := volume.ConfigMap; plain != nil && plain.Name == configMap {
+		volume.VolumeSource = corev1.VolumeSource{
+			Projected: &corev1.ProjectedVolumeSource{Sources: projections(secrets, plain.Items), DefaultMode: plain.DefaultMode},
+		}
+		return
 	}
-	return corev1.VolumeSource{Projected: volume}
+	if volume.Projected == nil {
+		return
+	}
+	var sources []corev1.VolumeProjection
+	for _, source := range volume.Projected.Sources {
+		if source.ConfigMap != nil && source.ConfigMap.Name == configMap {
+			sources = append(sources, projections(secrets, source.ConfigMap.Items)...)
+		} else {
+			sources = append(sources, source)
+		}
+	}
+	volume.Projected.Sources = sources
+}
+
+// projections are never optional, so that no pod starts without its configuration. A user's items
+// come from the first Secret, except the topology file, which is in the second.
+func projections(secrets []string, items []corev1.KeyToPath) []corev1.VolumeProjection {
+	chosen := make([][]corev1.KeyToPath, len(secrets))
+	for _, item := range items {
+		i := 0
+		if len(secrets) > 1 && (item.Key == RemoteServersFile || item.Key == RaftFile) {
+			i = 1
+		}
+		chosen[i] = append(chosen[i], item)
+	}
+	var sources []corev1.VolumeProjection
+	for i, name := range secrets {
+		if len(items) == 0 || len(chosen[i]) > 0 {
+			sources = append(sources, corev1.VolumeProjection{
+				Secret: &corev1.SecretProjection{LocalObjectReference: corev1.LocalObjectReference{Name: name}, Items: chosen[i]},
+			})
+		}
+	}
+	return sources
 }
 
 func addVolume(spec *corev1.PodSpec, name string, source corev1.VolumeSource) {

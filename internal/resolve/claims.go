@@ -46,9 +46,13 @@ func (r *resolver) resolveClaims(h *host) {
 			r.mount(h, mount.Name, func() place { return p.mountAt("initContainers", i, j).field("name") })
 		}
 	}
-	const displaced = "the pod template mounts another volume at that path"
-	r.unused(h.DataVolume != h.references[forData].name, h.references[forData].at, displaced)
-	r.unused(h.LogVolume != h.references[forLog].name, h.references[forLog].at, displaced)
+	displaced := func(ref reference, volume string) {
+		if ref.name != volume {
+			r.warn(ref.at, "has no effect: the pod template mounts another volume at that path", "remove this field or that mount")
+		}
+	}
+	displaced(h.references[forData], h.DataVolume)
+	displaced(h.references[forLog], h.LogVolume)
 }
 
 // mountStandard returns a container's mounts with the data or log volume among them, unless

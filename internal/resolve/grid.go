@@ -97,6 +97,11 @@ func (r *resolver) layOut() []*cluster {
 			return nil
 		}
 	}
+	if each := r.copiedBytes(); each*total > maxHostBytes {
+		r.fail(r.clustersAt, fmt.Sprintf("%d hosts with %d KiB of templates and metadata each take more than %d MiB", total, each>>10, maxHostBytes>>20),
+			"make the templates smaller, or split the installation")
+		return nil
+	}
 	cycleSize := r.cycleSize(total)
 	var clusters []*cluster
 	for i := range specs {
@@ -114,7 +119,7 @@ func (r *resolver) layOut() []*cluster {
 // checkCluster reports whether a cluster can be laid out without a flood of further errors.
 func (r *resolver) checkCluster(c *cluster, index int) bool {
 	name, at := string(c.spec.Name), c.at.field("name")
-	r.checkTLSSwitches(c.at, c.spec.Secure, c.spec.Insecure)
+	r.checkInsecure(c.at, c.spec.Insecure)
 	r.checkCount(c.at.field("layout.shardsCount"), c.layout.ShardsCount)
 	r.checkCount(c.at.field("layout.replicasCount"), c.layout.ReplicasCount)
 	if r.keeper() {
@@ -201,7 +206,6 @@ func (r *resolver) layOutShard(c *cluster, index, replicas int) {
 
 func (r *resolver) checkShard(s *shard) {
 	r.checkPart(s.at, string(s.spec.Name))
-	r.checkBool(s.at.field("internalReplication"), s.spec.InternalReplication)
 	r.unused(s.spec.DefinitionType != "", s.at.field("definitionType"), "the other fields say how a shard is defined")
 	r.unused(r.keeper() && s.spec.Weight != nil, s.at.field("weight"), noTables)
 	r.unused(r.keeper() && s.spec.InternalReplication != "", s.at.field("internalReplication"), noTables)

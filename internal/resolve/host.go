@@ -93,7 +93,7 @@ func (r *resolver) readHostEntry(h *host, s *shard, shardIndex, replicaIndex int
 		read(at, spec)
 		return
 	}
-	r.checkTLSSwitches(at, spec.Secure, spec.Insecure)
+	r.checkInsecure(at, spec.Insecure)
 	h.spec.Secure, h.spec.Insecure = cmp.Or(h.spec.Secure, spec.Secure), cmp.Or(h.spec.Insecure, spec.Insecure)
 	h.references = h.references.or(r.readReferences(at.field("templates"), spec.Templates, atHost))
 	spec.Secure, spec.Insecure, spec.Templates = "", "", nil

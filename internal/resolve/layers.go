@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 
 	chiv1 "github.com/hearth-operator/hearth/api/clickhouse/v1"
 	chkv1 "github.com/hearth-operator/hearth/api/keeper/v1"
+	"github.com/hearth-operator/hearth/internal/config"
 	"github.com/hearth-operator/hearth/internal/decode"
 )
 
@@ -76,9 +76,8 @@ type candidate struct {
 	// Either live or file is set.
 	live *unstructured.Unstructured
 	file *chiv1.ClickHouseInstallationTemplate
-	// unreadable is set where it is unknown which installations the template selects.
-	unreadable bool
-	applied    bool
+
+	applied bool
 }
 
 func (c *candidate) auto() bool {
@@ -101,7 +100,7 @@ func (r *resolver) candidates() []*candidate {
 		c := &candidate{namespace: object.GetNamespace(), name: object.GetName(), live: object}
 		field, _, _ := unstructured.NestedFieldNoCopy(object.Object, "spec", "templating")
 		if data, ok := field.(map[string]any); ok {
-			c.unreadable = decode.Into(data, &c.templating).HasErrors()
+			decode.Into(data, &c.templating) // Its problems are reported if the template applies.
 		}
 		all = append(all, c)
 	}
@@ -125,7 +124,7 @@ func (r *resolver) templatesFor(own *layer) []*layer {
 	var layers []*layer
 	for _, c := range all {
 		trusted := c.file != nil || c.namespace == r.inst.Namespace || c.namespace == r.config.Namespace
-		if c.auto() && !c.unreadable && c.selects(own.meta.Labels) && (trusted || matchesAny(r.config.TemplateNamespaces, c.namespace)) {
+		if c.auto() && c.selects(own.meta.Labels) && (trusted || config.Matches(r.config.TemplateNamespaces, c.namespace)) {
 			layers = append(layers, r.load(c))
 		}
 	}
@@ -174,12 +173,4 @@ func (r *resolver) load(c *candidate) *layer {
 		r.identities = append(r.identities, fmt.Sprintf("template %s %d", l.meta.UID, l.meta.Generation))
 	}
 	return l
-}
-
-// matchesAny reports whether some pattern matches the whole name.
-func matchesAny(patterns []string, name string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		matched, err := regexp.MatchString("^(?:"+pattern+")$", name)
-		return err == nil && matched
-	})
 }

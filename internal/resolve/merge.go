@@ -86,9 +86,6 @@ func (r *resolver) absorb(l *layer, isTemplate bool) {
 }
 
 func (r *resolver) absorbSwitches(at place, spec *chiv1.Spec) {
-	r.checkBool(at.field("stop"), spec.Stop)
-	r.checkBool(at.field("suspend"), spec.Suspend)
-	r.checkBool(at.field("troubleshoot"), spec.Troubleshoot)
 	pattern := spec.NamespaceDomainPattern
 	if pattern != "" && !isDomain(strings.Replace(pattern, "%s", "namespace", 1)) {
 		r.warn(at.field("namespaceDomainPattern"), "does not give a domain name and is ignored",
@@ -101,7 +98,6 @@ func (r *resolver) absorbSwitches(at place, spec *chiv1.Spec) {
 }
 
 func (r *resolver) absorbDefaults(at place, defaults *chiv1.Defaults) {
-	r.checkBool(at.field("replicasUseFQDN"), defaults.ReplicasUseFQDN)
 	r.checkText(at.field("distributedDDL.profile"), orZero(defaults.DistributedDDL).Profile)
 	r.unused(r.keeper() && defaults.DistributedDDL != nil, at.field("distributedDDL"), "a Keeper runs no SQL")
 	if defaults.StorageManagement != nil {

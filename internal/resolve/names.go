@@ -138,7 +138,7 @@ func (r *resolver) takeName(at place, kind, name, fix string) bool {
 }
 
 const (
-	hostNameFix = "make shard and replica names differ within the first 15 characters of SHARD-REPLICA, or name the hosts"
+	hostNameFix = "make the names of a cluster's hosts, which default to SHARD-REPLICA, differ within their first 15 characters"
 	patternFix  = "give each a generateName that tells them apart, with macros such as {cluster} and {host}"
 )
 
@@ -158,20 +158,29 @@ func (r *resolver) defaultHostName(h *host) string {
 	return r.inst.Prefix + "-" + h.macros["cluster"] + "-" + h.macros["host"]
 }
 
-// resolveHostNames checks the conf.d volume first: its name has every part and is the longest, so
-// it stands for the default names of the StatefulSet and the Service.
+// resolveHostNames stops at a host's first bad name, since the others are made of the same parts.
 func (r *resolver) resolveHostNames(h *host, serviceAt place) {
-	h.Name = r.defaultHostName(h)
-	h.ConfigName = r.inst.Prefix + "-deploy-confd-" + h.macros["cluster"] + "-" + h.macros["host"]
+	h.Name, h.ConfigName = r.defaultHostName(h), r.configName(h)
 	sound := r.checkName(r.blame(h), "volume", h.ConfigName, validation.DNS1123LabelMaxLength) &&
 		r.takeName(h.namedAt, "host", h.Name, hostNameFix)
 
-	at := h.namedAt
+	at := namePlace
 	if pattern := h.pod.generateName; pattern != "" {
 		at, h.Name = h.pod.generateNameAt, h.macros.expand(pattern)
-		sound = sound && r.checkName(at, "StatefulSet", h.Name, longestStatefulSet)
 	}
-	if sound && r.takeName(at, "StatefulSet", h.Name, patternFix) {
+	if sound && r.checkName(at, "StatefulSet", h.Name, longestStatefulSet) && r.takeName(at, "StatefulSet", h.Name, patternFix) &&
+		r.checkName(namePlace, "volume", r.inst.Prefix+"-common-configd", validation.DNS1123LabelMaxLength) {
 		r.claimServiceName(serviceAt, h.Service.Name)
 	}
+}
+
+// configName ends in a digest where it would be too long for a volume. No running pod can have
+// the long name, so nothing depends on it.
+func (r *resolver) configName(h *host) string {
+	name := r.inst.Prefix + "-deploy-confd-" + h.macros["cluster"] + "-" + h.macros["host"]
+	if len(name) <= validation.DNS1123LabelMaxLength || !isNameText(name) {
+		return name
+	}
+	suffix := "-" + digest([]string{name})
+	return shorten(name, validation.DNS1123LabelMaxLength-len(suffix)) + suffix
 }

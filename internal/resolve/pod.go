@@ -161,12 +161,6 @@ func (r *resolver) checkVolumes(p *preparedPod) {
 			r.fail(at.field("name"), fmt.Sprintf("%q is the name of another volume", volume.Name), "rename one")
 		}
 		names[volume.Name] = true
-		for _, name := range configMaps(volume) {
-			if r.isConfigVolume(name) {
-				r.warn(at, fmt.Sprintf("needs the ConfigMap %s, which Hearth does not write: it keeps configuration in Secrets", name),
-					"mount the volume of that name instead, and put extra files under spec.configuration.files")
-			}
-		}
 	}
 	for i, mount := range p.spec.Containers[p.server].VolumeMounts {
 		if r.isConfigPath(mount.MountPath) && !r.isConfigVolume(mount.Name) {
@@ -180,14 +174,6 @@ func (r *resolver) checkVolumes(p *preparedPod) {
 func (p *preparedPod) mountAt(list string, container, index int) place {
 	return p.containerAt(list, container, func(c *corev1.Container) bool { return index < len(c.VolumeMounts) }).
 		field("volumeMounts").index(index)
-}
-
-func configMaps(volume corev1.Volume) []string {
-	names := []string{orZero(volume.ConfigMap).Name}
-	for _, source := range orZero(volume.Projected).Sources {
-		names = append(names, orZero(source.ConfigMap).Name)
-	}
-	return names
 }
 
 func (r *resolver) isConfigVolume(name string) bool {

@@ -16,6 +16,8 @@ const (
 	portFix           = "use a number from 1 to 65535"
 	clusterScopeIndex = "ClusterScopeIndex"
 	keeperClientPort  = 2181
+	keeperTLSPort     = 2281
+	keeperTLSName     = "zk-secure"
 )
 
 // openness says when a port is open by default.
@@ -51,25 +53,22 @@ var ports = []port{
 		func(h *chiv1.Host) chiv1.Int { return h.InterserverHTTPPort }, func(p *model.Ports) *int32 { return &p.Interserver }},
 	{model.Keeper, "zk", "zkPort", "keeper_server/tcp_port", keeperClientPort, always,
 		func(h *chiv1.Host) chiv1.Int { return h.ZKPort }, func(p *model.Ports) *int32 { return &p.ZK }},
+	{model.Keeper, keeperTLSName, "tlsPort", "keeper_server/tcp_port_secure", keeperTLSPort, ifSecure,
+		func(h *chiv1.Host) chiv1.Int { return h.TLSPort }, func(p *model.Ports) *int32 { return &p.TLS }},
 	{model.Keeper, "raft", "raftPort", "keeper_server/raft_configuration/server/port", 9444, always,
 		func(h *chiv1.Host) chiv1.Int { return h.RaftPort }, func(p *model.Ports) *int32 { return &p.Raft }},
 }
 
-func (r *resolver) checkTLSSwitches(at place, secure, insecure chiv1.StringBool) {
-	r.checkBool(at.field("secure"), secure)
-	r.checkBool(at.field("insecure"), insecure)
-	if r.keeper() && firstBool(false, secure) {
-		r.warn(at.field("secure"), "has no effect on a Keeper", "set keeper_server/tcp_port_secure and openSSL under settings")
-	}
+func (r *resolver) checkInsecure(at place, insecure chiv1.StringBool) {
 	r.unused(r.keeper() && !firstBool(true, insecure), at.field("insecure"), "the operator needs a Keeper's plain client port")
 }
 
 func (r *resolver) checkHostEntry(at place, spec chiv1.Host) {
-	r.checkTLSSwitches(at, spec.Secure, spec.Insecure)
+	r.checkInsecure(at, spec.Insecure)
 	for _, p := range ports {
 		switch number := p.given(&spec); {
 		case number == 0:
-		case p.kind != r.inst.Kind:
+		case !slices.ContainsFunc(ports, func(own port) bool { return own.kind == r.inst.Kind && own.field == p.field }):
 			r.unused(true, at.field(p.field), "it belongs to a "+p.kind.GroupVersionKind().Kind)
 		case number < 0 || number > highestPort:
 			r.fail(at.field(p.field), fmt.Sprintf("%d is not a port", number), portFix)
@@ -94,7 +93,7 @@ func (r *resolver) resolvePorts(h *host) {
 	template := orZero(h.template)
 	spread := h.template == nil && h.pod.spec.HostNetwork ||
 		slices.Contains(template.PortDistribution, chiv1.PortDistribution{Type: clusterScopeIndex})
-	h.Secure = !r.keeper() && firstBool(false, h.spec.Secure, template.Spec.Secure, h.cluster.spec.Secure)
+	h.Secure = firstBool(false, h.spec.Secure, template.Spec.Secure, h.cluster.spec.Secure)
 	open := [...]bool{
 		always:     true,
 		ifInsecure: firstBool(true, h.spec.Insecure, template.Spec.Insecure, h.cluster.spec.Insecure),
@@ -109,7 +108,8 @@ func (r *resolver) resolvePorts(h *host) {
 		return int32(number)
 	}
 	for _, p := range ports {
-		if p.kind != r.inst.Kind {
+		// A Keeper made by an Altinity release that had no such port must not gain one unasked.
+		if p.kind != r.inst.Kind || p.name == keeperTLSName && !h.Secure {
 			continue
 		}
 		number := int(cmp.Or(p.given(&h.spec), p.given(&template.Spec)))
@@ -125,14 +125,16 @@ func (r *resolver) resolvePorts(h *host) {
 			number = r.portSetting(r.setting(h, p.setting), 0)
 		}
 		*p.resolved(&h.Ports) = take(p.field, number)
+		// The server reads the common folder after the host's.
+		if e := r.settings[p.setting]; e != nil && p.name != "raft" && r.portSetting(e, number) != number {
+			r.warn(e.at, fmt.Sprintf("overrides a host's own port %d in the server, but not in Services and probes", number), "set the port in one place")
+		}
 	}
 	if r.keeper() {
 		const setting = "keeper_server/http_control/port"
 		h.Ports.Control = take(setting, r.portSetting(r.setting(h, setting), 9182))
-		r.checkKeeperPorts(h)
-	} else {
-		r.checkServerPorts(h)
 	}
+	r.checkOpenPorts(h)
 }
 
 // portSetting reads a port from a server setting. One that is removed is closed.
@@ -155,8 +157,11 @@ func (r *resolver) portSetting(e *entry, fallback int) int {
 	return cmp.Or(number, fallback)
 }
 
-func (r *resolver) checkServerPorts(h *host) {
+func (r *resolver) checkOpenPorts(h *host) {
 	switch {
+	case r.keeper() && (h.Ports.ZK == 0 || h.Ports.Raft == 0):
+		r.fail(h.cluster.at, "has a member whose client or Raft port is removed", "keep both ports")
+	case r.keeper():
 	case h.Ports.HTTP == 0 && h.Ports.HTTPS == 0:
 		r.fail(h.cluster.at, "has a host with no HTTP or HTTPS port, which probes and the operator need", "turn on secure or insecure")
 	case h.Secure && h.Ports.TLS == 0, !h.Secure && h.Ports.TCP == 0:
@@ -164,16 +169,6 @@ func (r *resolver) checkServerPorts(h *host) {
 	}
 	// The files are searched once for each cluster, not for each host.
 	if h.Secure && h.ordinal == 0 && !r.configures(h, "openSSL") {
-		r.warn(h.cluster.at, "is secure, but no certificate is configured", "add openSSL, tcp_port_secure and https_port under settings or files")
-	}
-}
-
-func (r *resolver) checkKeeperPorts(h *host) {
-	const setting = "keeper_server/tcp_port"
-	if h.Ports.ZK == 0 || h.Ports.Raft == 0 {
-		r.fail(h.cluster.at, "has a member whose client or Raft port is removed", "keep both ports")
-	} else if listens := r.portSetting(r.setting(h, setting), keeperClientPort); listens != int(h.Ports.ZK) {
-		r.warn(h.at, fmt.Sprintf("gives Services and probes the client port %d, but the server listens on %d", h.Ports.ZK, listens),
-			"set "+setting+" under spec.configuration.settings instead")
+		r.warn(h.cluster.at, "is secure, but no certificate is configured", "add openSSL and the TLS ports under settings or files")
 	}
 }

@@ -2,7 +2,6 @@ package resolve
 
 import (
 	"cmp"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -17,9 +16,7 @@ func (r *resolver) absorbReconcile(at place, spec *chiv1.Reconcile) {
 	spec.Policy = r.enum(at.field("policy"), spec.Policy, "wait", "nowait")
 	spec.ConfigMapPropagationTimeout = r.checkOptionalCount(at.field("configMapPropagationTimeout"), spec.ConfigMapPropagationTimeout)
 	r.checkCleanup(at.field("cleanup"), orZero(spec.Cleanup))
-	if spec.Macros != nil {
-		r.checkMacros(at.field("macros"), spec.Macros.Sections)
-	}
+	r.unused(r.keeper() && spec.Macros != nil, at.field("macros"), "macros are not expanded in a Keeper's settings")
 	r.checkRollout(at, spec.Runtime, spec.StatefulSet, spec.Host)
 
 	r.clusterHooks = joinHooks(r.clusterHooks, r.readHooks(at.field("cluster.hooks"), orZero(spec.Cluster).Hooks, clusterEvents))
@@ -44,22 +41,6 @@ func (r *resolver) checkCleanup(at place, cleanup chiv1.Cleanup) {
 	}
 }
 
-func (r *resolver) checkMacros(at place, sections chiv1.MacroSections) {
-	r.unused(r.keeper(), at, "macros are not expanded in a Keeper's settings")
-	r.checkSwitches(at.field("sections"), reflect.ValueOf(sections))
-}
-
-// checkSwitches checks every switch in a tree of plain structs.
-func (r *resolver) checkSwitches(at place, value reflect.Value) {
-	if text, ok := value.Interface().(chiv1.StringBool); ok {
-		r.checkBool(at, text)
-	} else if value.Kind() == reflect.Struct && !value.IsZero() {
-		for i := range value.NumField() {
-			r.checkSwitches(at.field(jsonName(value.Type().Field(i))), value.Field(i))
-		}
-	}
-}
-
 // checkRollout checks the sections that both the installation and a cluster have.
 func (r *resolver) checkRollout(at place, runtime *chiv1.ReconcileRuntime, set *chiv1.ReconcileStatefulSet, host *chiv1.ReconcileHost) {
 	if runtime != nil {
@@ -80,7 +61,6 @@ func (r *resolver) checkRollout(at place, runtime *chiv1.ReconcileRuntime, set *
 	}
 	if host != nil {
 		at := at.field("host")
-		r.checkSwitches(at, reflect.ValueOf(*host))
 		host.Wait.Replicas.Delay = r.checkOptionalCount(at.field("wait.replicas.delay"), host.Wait.Replicas.Delay)
 		r.unused(!firstBool(true, host.Wait.Probes.Startup), at.field("wait.probes.startup"), "a host's start is always waited for")
 		r.unused(r.keeper() && host.Drop != chiv1.HostDrop{}, at.field("drop"), noTables)
@@ -100,7 +80,6 @@ func (r *resolver) retain() model.Retain {
 }
 
 func (r *resolver) resolvePolicies(c *cluster) {
-	r.checkBool(c.at.field("pdbManaged"), c.spec.PDBManaged)
 	c.PDBManaged = firstBool(true, c.spec.PDBManaged)
 	c.PDBMaxUnavailable = (*int)(r.checkOptionalCount(c.at.field("pdbMaxUnavailable"), c.spec.PDBMaxUnavailable))
 	r.unused(!c.PDBManaged && c.PDBMaxUnavailable != nil, c.at.field("pdbMaxUnavailable"), "pdbManaged is off")
@@ -154,7 +133,7 @@ func rollout(shards int, levels ...chiv1.Reconcile) model.Rollout {
 			out.Rebuild = strings.EqualFold(answer, "recreate")
 		}
 	}
-	out.Shards = max(1, min(int(threads), shards*int(min(percent, 100))/100))
+	out.Shards = max(1, min(int(threads), (shards*int(min(percent, 100))+50)/100))
 	return out
 }
 

@@ -5,8 +5,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
-
 	chiv1 "github.com/hearth-operator/hearth/api/clickhouse/v1"
 	"github.com/hearth-operator/hearth/internal/decode"
 	"github.com/hearth-operator/hearth/internal/problem"
@@ -87,13 +85,6 @@ func (r *report) unused(set bool, at place, reason string) {
 	}
 }
 
-// checkBool warns of a switch that is neither on nor off.
-func (r *report) checkBool(at place, value chiv1.StringBool) {
-	if _, ok := decode.Bool(value); !ok && value != "" {
-		r.warn(at, fmt.Sprintf("%q is neither on nor off, so the default applies", value), `write "yes" or "no"`)
-	}
-}
-
 // checkCount returns a number that may not be negative, or zero.
 func (r *report) checkCount(at place, value chiv1.Int) chiv1.Int {
 	if value < 0 {
@@ -154,19 +145,7 @@ func oneOf(choices []string) string {
 
 // suggest offers the known name that is nearest to a mistyped one, or else the given fix.
 func suggest(name string, known []string, otherwise string) string {
-	const longest = 253
-	if len(name) > longest {
-		return otherwise
-	}
-	best, limit := "", len(name)/3+1
-	for _, candidate := range known {
-		if len(candidate) > longest {
-			continue
-		}
-		if distance := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate)); distance <= limit {
-			best, limit = candidate, distance-1
-		}
-	}
+	best := decode.Closest(name, known)
 	if best == "" {
 		return otherwise
 	}

@@ -29,7 +29,8 @@ const (
 	// MaxFolderBytes is the most content in one configuration folder. A Secret holds 1 MiB, and
 	// generated files need the rest.
 	MaxFolderBytes = 900 << 10
-	// maxHostBytes bounds the memory taken by configuration that differs from host to host.
+	// maxHostBytes bounds the memory taken by what each host has its own copy of: configuration that
+	// differs from host to host and, counted separately, templates and metadata.
 	maxHostBytes = 256 << 20
 )
 

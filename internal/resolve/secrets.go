@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	chiv1 "github.com/hearth-operator/hearth/api/clickhouse/v1"
+	"github.com/hearth-operator/hearth/internal/config"
 	"github.com/hearth-operator/hearth/internal/decode"
 	"github.com/hearth-operator/hearth/internal/model"
 )
@@ -46,7 +47,7 @@ func (r *resolver) secretKey(at place, namespace string, ref *chiv1.SecretKeyRef
 		return "", false
 	}
 	name := namespace + "/" + ref.Name
-	if namespace != r.inst.Namespace && !matchesAny(r.config.SecretNamespaces, namespace) {
+	if namespace != r.inst.Namespace && !config.Matches(r.config.SecretNamespaces, namespace) {
 		r.unavailable(at, fmt.Sprintf("Secret %s is in another namespace", name),
 			"copy it to "+r.inst.Namespace+", or allow its namespace in the operator configuration")
 		return "", false
@@ -163,7 +164,6 @@ func (r *resolver) envDigest() string {
 // the same remote_servers, so that file cannot begin to name a variable that they lack.
 func (r *resolver) resolveClusterSecret(c *cluster) {
 	at, spec := c.at.field("secret"), orZero(c.spec.Secret)
-	r.checkBool(at.field("auto"), spec.Auto)
 	ref, auto := orZero(spec.ValueFrom).SecretKeyRef, firstBool(false, spec.Auto)
 	r.unused(ref != nil && spec.Value != "", at.field("valueFrom"), "secret.value comes first")
 	r.unused(auto && (ref != nil || spec.Value != ""), at.field("auto"), "a secret that is given comes first")
@@ -177,12 +177,13 @@ func (r *resolver) resolveClusterSecret(c *cluster) {
 		return
 	case ref != nil:
 		at = at.field("valueFrom.secretKeyRef")
-		if ref.Name == "" || ref.Key == "" {
+		switch {
+		case ref.Name == "" || ref.Key == "":
 			r.fail(at, "does not name a key of a Secret", "give both name and key")
-		} else if first == nil {
+		case first == nil:
 			r.addVariable(clusterSecretVariable, ref)
 			r.readVariable(clusterSecretVariable, at, ref)
-		} else if first.Name != ref.Name || first.Key != ref.Key {
+		case first.Name != ref.Name || first.Key != ref.Key:
 			r.warn(at, fmt.Sprintf("has no effect: all clusters share the first one's Secret, %s", first.Name), "name that Secret here too")
 		}
 	case auto:

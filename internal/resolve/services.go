@@ -124,6 +124,9 @@ func (r *resolver) resolveCommonServices() {
 	}
 	if r.keeper() {
 		want.name, want.builtIn = "keeper-"+name, headless(namedPort("zk", keeperClientPort), namedPort("raft", 9444))
+		if slices.ContainsFunc(r.inst.Hosts, func(h *model.Host) bool { return h.Secure }) {
+			want.builtIn.Ports = slices.Insert(want.builtIn.Ports, 1, namedPort(keeperTLSName, keeperTLSPort))
+		}
 	}
 	var templates []*template[chiv1.ServiceTemplate]
 	for _, ref := range slices.Insert(r.commonServices, 0, r.references[forCommonService]) {
@@ -164,7 +167,7 @@ func (r *resolver) resolveHostService(h *host) (namedAt place) {
 	want := wantedService{level: "host", name: r.defaultHostName(h), at: h.namedAt, scope: h.Scope, macros: h.macros, builtIn: headless()}
 	want.builtIn.PublishNotReadyAddresses = true
 	for _, p := range ports {
-		if number := *p.resolved(&h.Ports); number != 0 {
+		if number := *p.resolved(&h.Ports); number != 0 && p.kind == r.inst.Kind {
 			want.builtIn.Ports = append(want.builtIn.Ports,
 				corev1.ServicePort{Name: p.name, Protocol: corev1.ProtocolTCP, Port: number, TargetPort: intstr.FromInt32(number)})
 		}

@@ -133,6 +133,9 @@ func (r *resolver) scalar(at place, value any) (string, bool) {
 		return strconv.FormatBool(value), true
 	case json.Number:
 		return r.number(at, string(value)), true
+	case nil:
+		r.warn(at, "has no value and is dropped", "remove it")
+		return "", false
 	default:
 		r.warn(at, "is not a scalar and is dropped", "put repeated elements that have children in a file under files")
 		return "", false

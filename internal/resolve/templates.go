@@ -2,6 +2,7 @@ package resolve
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -83,6 +84,25 @@ func (r *resolver) absorbTemplates(at place, templates *chiv1.Templates) {
 		r.checkMetadata(at.field("metadata"), &t.Metadata)
 		addTemplate(r, r.serviceTemplates, latest, at, t.Name, t)
 	}
+}
+
+// copiedBytes estimates what each host gets a copy of.
+func (r *resolver) copiedBytes() int {
+	total := r.podTemplates.largest() + r.claimTemplates.largest() + r.serviceTemplates.largest()
+	for _, values := range []map[string]propagated{r.labels, r.annotations} {
+		for key, p := range values {
+			total += len(key) + len(p.value)
+		}
+	}
+	return total
+}
+
+func (c catalog[T]) largest() (bytes int) {
+	for _, t := range c {
+		text, _ := json.Marshal(t.value) // It was read from JSON.
+		bytes = max(bytes, len(text))
+	}
+	return bytes
 }
 
 // role is what a template is used for.

@@ -55,11 +55,9 @@ func (r *resolver) readZookeeper(at place, spec *chiv1.Zookeeper) zookeeper {
 			r.fail(at.field("host"), "is not a host name or address", "give the name alone, and the port under port")
 		}
 		r.checkText(at, node.Host+node.AvailabilityZone)
-		r.checkBool(at.field("secure"), node.Secure)
 	}
 	z.SessionTimeoutMs = r.checkCount(at.field("session_timeout_ms"), z.SessionTimeoutMs)
 	z.OperationTimeoutMs = r.checkCount(at.field("operation_timeout_ms"), z.OperationTimeoutMs)
-	r.checkBool(at.field("use_compression"), z.UseCompression)
 	r.checkText(at.field("root"), z.Root)
 	r.checkText(at.field("identity"), z.Identity)
 	if z.Root != "" && !strings.HasPrefix(z.Root, "/") {
@@ -174,7 +172,14 @@ func (r *resolver) readEnsemble(object *unstructured.Unstructured, byService boo
 		if !strings.ContainsAny(host, ".:") {
 			host = keeper.fqdn(host)
 		}
-		e.nodes = append(e.nodes, model.ZookeeperNode{Host: host, Port: number})
+		node := model.ZookeeperNode{Host: host, Port: number}
+		// Status has the plain port, which the operator uses.
+		if i := slices.IndexFunc(keeper.inst.Hosts, func(h *model.Host) bool { return h.Service.FQDN == host }); i >= 0 {
+			if own := clientAddress(keeper.inst.Hosts[i].Service, keeperClientPort); own.Secure != nil {
+				node = own
+			}
+		}
+		e.nodes = append(e.nodes, node)
 		if role, _ := state["role"].(string); role != "" {
 			e.awaited = ""
 		}
@@ -193,7 +198,7 @@ func (r *resolver) readEnsemble(object *unstructured.Unstructured, byService boo
 // clientAddress prefers a Keeper Service's TLS port to its plain one.
 func clientAddress(service *model.Service, fallback int32) model.ZookeeperNode {
 	node, list := model.ZookeeperNode{Host: service.FQDN, Port: int(fallback)}, service.Spec.Ports
-	if i := slices.IndexFunc(list, func(p corev1.ServicePort) bool { return p.Name == "zk-secure" || p.Port == 2281 }); i >= 0 {
+	if i := slices.IndexFunc(list, func(p corev1.ServicePort) bool { return p.Name == keeperTLSName || p.Port == keeperTLSPort }); i >= 0 {
 		node.Port, node.Secure = int(list[i].Port), new(true)
 	} else if i := slices.IndexFunc(list, func(p corev1.ServicePort) bool { return p.Name == "zk" }); i >= 0 {
 		node.Port = int(list[i].Port)

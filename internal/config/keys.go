@@ -69,7 +69,9 @@ func accessKeys() []*key {
 		scalar(access+"secret.namespace", readObjectName, func(c *Config) *string { return &c.credentials.namespace }).
 			formerly("chCredentialsSecretNamespace"),
 		scalar(rootCAKey, readCertificates, func(c *Config) *string { return &c.Access.RootCA }).formerly(tls + "rootCA").
-			shownAs(func(c *Config) string { return count(strings.Count(c.Access.RootCA, "BEGIN CERTIFICATE"), "certificate") }),
+			shownAs(func(c *Config) string {
+				return count(strings.Count(c.Access.RootCA, "BEGIN CERTIFICATE"), "certificate")
+			}),
 		scalar(access+"rootCASecretRef.name", readObjectName, func(c *Config) *string { return &c.rootCA.name }).formerly(tls + "rootCASecretRef.name"),
 		scalar(access+"rootCASecretRef.key", readText, func(c *Config) *string { return &c.rootCA.key }).formerly(tls + "rootCASecretRef.key"),
 		scalar(access+"timeouts.connect", secondsUpTo(10), func(c *Config) *time.Duration { return &c.Access.ConnectTimeout }),

@@ -95,17 +95,17 @@ func (c *configurator) Start(ctx context.Context) error {
 		case <-ctx.Done():
 			return nil
 		case <-poll.C:
-			if !c.loader.Poll() {
+			// The View's news is taken up once a tick, since it comes in bursts.
+			edited := c.loader.Poll()
+			if reload = reload || edited; !c.view.Changed() && !edited {
 				continue
 			}
-			reload = true
 		case <-c.stale:
 			reload = true
 		case <-elected:
 			elected, isLeader = nil, true
 		case <-audit.C:
 			c.records.distrust()
-		case <-c.view.Changed():
 		case <-retry:
 		}
 

@@ -3,6 +3,7 @@ package operator
 import (
 	"log/slog"
 	"slices"
+	"strings"
 
 	chiv1 "github.com/hearth-operator/hearth/api/clickhouse/v1"
 	"github.com/hearth-operator/hearth/internal/config"
@@ -51,7 +52,9 @@ func (j *journal) configuration(e config.Effective) {
 
 func (j *journal) faults(faults []string) {
 	for _, fault := range faults {
-		if !slices.Contains(j.unreadable, fault) {
+		// A fault's list of kinds grows and shrinks as the watches retry one by one, which is no news.
+		place, _, _ := strings.Cut(fault, ":")
+		if !slices.ContainsFunc(j.unreadable, func(known string) bool { return strings.HasPrefix(known, place+":") }) {
 			j.log.Warn("Cannot read part of the scope; retrying", "problem", fault)
 		}
 	}

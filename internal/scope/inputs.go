@@ -5,8 +5,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -17,6 +19,8 @@ import (
 	"github.com/hearth-operator/hearth/internal/resolve"
 	"github.com/hearth-operator/hearth/internal/scope/mirror"
 )
+
+const refetchDelay = 2 * time.Second
 
 // Inputs returns what an installation is resolved against. It remembers the Secrets and Keepers that
 // are then looked up, found or not, and wakes the installation when one changes. The templates and
@@ -143,6 +147,10 @@ func (v *View) secret(ctx context.Context, id installation, ref reference) (*cor
 	}
 	secret := &corev1.Secret{}
 	if err := v.secretClient.Get(ctx, ref.key, secret); err != nil {
+		if !apierrors.IsNotFound(err) {
+			// To resolve this is a fault in the inputs, which no event may ever come to mend.
+			v.enqueue(id, refetchDelay)
+		}
 		return nil, fmt.Errorf("read Secret %s: %w", ref.key, err)
 	}
 	secret.ManagedFields = nil

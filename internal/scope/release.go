@@ -52,6 +52,13 @@ func (h *holdings) has(namespace string) bool {
 	return h.namespaces[namespace]
 }
 
+func (h *holdings) makeDue() {
+	select {
+	case h.due <- struct{}{}:
+	default:
+	}
+}
+
 // returned calls off the release of namespaces that are back in scope.
 func (h *holdings) returned(managed selection) {
 	h.mu.Lock()
@@ -186,7 +193,7 @@ func (v *View) attemptRelease(ctx context.Context, namespace string, d *departur
 		delete(v.holdings.namespaces, namespace)
 	}
 	v.holdings.mu.Unlock()
-	notify(v.changed)
+	v.changed.Store(true)
 	return nil
 }
 

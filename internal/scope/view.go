@@ -62,7 +62,7 @@ type View struct {
 	waker    waker
 	lookups  lookups
 	holdings holdings
-	changed  chan struct{}
+	changed  atomic.Bool
 }
 
 // kindView holds what exists once for each kind of installation.
@@ -75,7 +75,7 @@ type kindView struct {
 
 // New returns a View. It makes no request.
 func New(options Options) (*View, error) {
-	v := &View{options: options, kinds: map[model.Kind]*kindView{}, inFlight: map[string]int{}, changed: make(chan struct{}, 1)}
+	v := &View{options: options, kinds: map[model.Kind]*kindView{}, inFlight: map[string]int{}}
 	v.holdings = holdings{namespaces: map[string]bool{}, departures: map[string]*departure{}, due: make(chan struct{}, 1)}
 	unconfigured := config.Default()
 	unconfigured.Namespace = options.Namespace
@@ -158,7 +158,7 @@ func (v *View) Configure(ctx context.Context, c *config.Config) {
 		}
 		v.wake(id)
 	}
-	notify(v.holdings.due)
+	v.holdings.makeDue()
 	v.stateChanged()
 }
 
@@ -183,9 +183,9 @@ func (v *View) REST() (*rest.Config, error) {
 	})
 }
 
-// Changed receives a value when Faults, Held or Leaving may have a new answer.
-func (v *View) Changed() <-chan struct{} {
-	return v.changed
+// Changed reports whether Faults, Held or Leaving may have a new answer since it was last called.
+func (v *View) Changed() bool {
+	return v.changed.Swap(false)
 }
 
 // Installation returns a copy of a cached installation, or an error for which apierrors.IsNotFound holds.
@@ -221,7 +221,7 @@ func (v *View) admit(namespace string) (done func(), admitted bool) {
 		if v.inFlight[namespace]--; v.inFlight[namespace] == 0 {
 			delete(v.inFlight, namespace)
 			if !v.bounds.Load().managed.has(namespace) {
-				notify(v.holdings.due)
+				v.holdings.makeDue()
 			}
 		}
 	}, true
@@ -230,13 +230,6 @@ func (v *View) admit(namespace string) (done func(), admitted bool) {
 func (v *View) admitIf(allowed func(b *bounds, namespace string) bool) admission {
 	return func(namespace string) (func(), bool) {
 		return func() {}, allowed(v.bounds.Load(), namespace)
-	}
-}
-
-func notify(signal chan<- struct{}) {
-	select {
-	case signal <- struct{}{}:
-	default:
 	}
 }
 

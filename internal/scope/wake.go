@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/cache"
@@ -59,11 +60,15 @@ func (v *View) wake(id installation) {
 	if errors.Is(err, ErrUnavailable) {
 		return
 	}
+	v.enqueue(id, 0)
+}
+
+func (v *View) enqueue(id installation, delay time.Duration) {
 	v.waker.mu.Lock()
 	queues := v.waker.queues[id.kind]
 	v.waker.mu.Unlock()
 	for _, q := range queues {
-		q.Add(reconcile.Request{NamespacedName: id.key})
+		q.AddAfter(reconcile.Request{NamespacedName: id.key}, delay)
 	}
 }
 
@@ -122,7 +127,7 @@ func (v *View) stateChanged() {
 	for id := range parked {
 		v.wake(id)
 	}
-	notify(v.changed)
+	v.changed.Store(true)
 }
 
 func (v *View) installationOptions(kind model.Kind) mirror.Options {
@@ -142,7 +147,7 @@ func (v *View) installationOptions(kind model.Kind) mirror.Options {
 				v.holdings.add(id.key.Namespace)
 			}
 			if before == nil || after == nil {
-				notify(v.changed)
+				v.changed.Store(true)
 			}
 			v.wake(id)
 			if kind == model.Keeper {

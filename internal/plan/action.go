@@ -95,6 +95,12 @@ type DropReplicated struct {
 	Pod string
 }
 
+// RestoreReplicas registers a server's replicated tables with Keeper again, from their local parts.
+type RestoreReplicas struct {
+	Pod     string
+	Cluster *model.Cluster
+}
+
 // DropReplica removes, through a survivor, the Keeper entries of a replica that is gone.
 type DropReplica struct {
 	Pod, Replica string
@@ -129,8 +135,9 @@ func (a CopySchema) String() string {
 func (a HandOver) String() string {
 	return fmt.Sprintf("hand the data of %s over to %s", a.From, strings.Join(a.To, ", "))
 }
-func (a DropReplicated) String() string { return "drop the replicated tables of " + a.Pod }
-func (a DropReplica) String() string    { return fmt.Sprintf("remove replica %s from Keeper", a.Replica) }
+func (a RestoreReplicas) String() string { return "restore the replicas of " + a.Pod }
+func (a DropReplicated) String() string  { return "drop the replicated tables of " + a.Pod }
+func (a DropReplica) String() string     { return fmt.Sprintf("remove replica %s from Keeper", a.Replica) }
 
 // describeObject goes by the Go type, since cached objects carry no kind.
 func describeObject(object client.Object) string {

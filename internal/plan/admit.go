@@ -141,12 +141,7 @@ func (p *pass) fill(h *host) *Wait {
 	}
 	mark := h.record.Schema
 	if mark != nil && mark.Volume == h.volume {
-		// Lag alone misleads here: the parts that a new replica must fetch are queued as new.
-		backlogged := h.server.Backlog > 0 && h.server.Lag+2*time.Second >= h.server.At.Sub(mark.At)
-		if !h.server.At.After(mark.At) || backlogged && cluster.Rollout.CatchUpNew {
-			return waitf(CatchingUp, "it fetches the rows of its shard")
-		}
-		return nil
+		return p.catchUp(h, mark)
 	}
 	peers, scope := p.schemaSources(h)
 	if len(peers) == 0 || scope == model.SchemaNone {
@@ -162,8 +157,22 @@ func (p *pass) fill(h *host) *Wait {
 		return nil
 	}
 	h.next.first = append(h.next.first, CopySchema{From: peers[i].PodName(), To: h.PodName(), Scope: scope, Cluster: cluster})
-	h.next.record.Schema = &schemaMark{Volume: h.volume, At: p.snap.Now}
+	h.next.record.Schema = &schemaMark{Volume: h.volume}
 	return waitf(CopyingSchema, "it gets its schema from %s", peers[i].Name)
+}
+
+// catchUp waits for the parts that existed when a host got its tables. Lag alone misleads here,
+// since those are queued as new, and under constant inserts the queue may never be empty.
+func (p *pass) catchUp(h *host, mark *schemaMark) *Wait {
+	switch {
+	case h.server.Backlog == 0 || !h.Shard.Cluster.Rollout.CatchUpNew:
+		return nil
+	case mark.At.IsZero():
+		h.next.record.Schema = &schemaMark{Volume: mark.Volume, At: p.snap.Now}
+	case h.server.Lag+2*time.Second < h.server.At.Sub(mark.At):
+		return nil
+	}
+	return waitf(CatchingUp, "it fetches the rows of its shard")
 }
 
 // schemaSources returns the hosts that have what a host should get: its siblings, or failing

@@ -3,26 +3,36 @@ package plan
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/hearth-operator/hearth/internal/model"
 	"github.com/hearth-operator/hearth/internal/render"
+	"github.com/hearth-operator/hearth/internal/snapshot"
 )
 
-// PasswordKey is the key of the operator's password in the Secret that AccessSecret names.
-const PasswordKey = "password"
+// The Secret with the password that Hearth generated for an installation.
+const (
+	accessSuffix = "-hearth-access"
+	passwordKey  = "password"
+)
 
-// AccessSecret names the Secret with the password that Hearth generated for an installation.
-func AccessSecret(inst *model.Installation) string {
-	return inst.Prefix + "-hearth-access"
+// Password returns the password of the operator's user, from among an installation's children.
+func Password(objects snapshot.Objects) string {
+	for name, secret := range objects.Secrets {
+		if strings.HasSuffix(name, accessSuffix) {
+			return string(secret.Data[passwordKey])
+		}
+	}
+	return ""
 }
 
 func (p *pass) planCredentials() {
 	if p.inst.Kind == model.Keeper {
 		return
 	}
-	p.password = p.generated(AccessSecret(p.inst), p.inst.Scope, PasswordKey)
+	p.password = p.generated(p.inst.Prefix+accessSuffix, p.inst.Scope, passwordKey)
 	for _, cluster := range p.inst.Clusters {
 		if cluster.GeneratedSecret != "" {
 			p.generated(cluster.GeneratedSecret, cluster.Scope, "secret")

@@ -66,7 +66,16 @@ func (d Deletion) Next(snap snapshot.Snapshot) Plan {
 			out.do(Tidy, Delete{Object: claim})
 		}
 	}
+	// Whoever applies the same manifest next must not meet the old pods.
+	if left := farewellLimit - snap.Now.Sub(d.Since); left > 0 && slices.ContainsFunc(slices.Collect(maps.Values(snap.Pods)), isHostPod) {
+		out.Wake = left
+		out.wait(Removing, "", "its pods are shutting down")
+	}
 	return out
+}
+
+func isHostPod(pod *corev1.Pod) bool {
+	return pod.Annotations[digestKey] != "" && len(pod.OwnerReferences) > 0
 }
 
 // orphaned recognises an orphan deletion whose finalizer the garbage collector has already removed.

@@ -97,7 +97,7 @@ func (p *pass) viewHost(spec *model.Host, last chiv1.HostStatus) *host {
 	h.wanted = p.wantedTemplate(h, running)
 	h.applied = appliedTemplate(h)
 	h.volume = p.dataVolume(h)
-	if h.set == nil && h.pod != nil && h.pod.Labels[p.inst.Kind.Label("ready")] == "yes" {
+	if h.set == nil && h.pod != nil && h.pod.DeletionTimestamp == nil && h.pod.Labels[p.inst.Kind.Label("ready")] == "yes" {
 		h.record.Volume = h.volume // The record went with the StatefulSet.
 	}
 	h.health = p.healthOf(h)

@@ -127,6 +127,7 @@ func (p *pass) run() {
 		p.planServices()
 		p.planBudgets()
 		p.planRemoval()
+		p.planRestore()
 		p.planTidying()
 		p.planClusterHooks()
 	}

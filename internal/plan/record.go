@@ -19,6 +19,8 @@ const (
 	AllowDataLoss = model.Prefix + "allow-data-loss"
 	// ReplaceHost, as HOST=UID, has the host whose data claim has that UID rebuilt on new volumes.
 	ReplaceHost = model.Prefix + "replace-host"
+	// RestoreRequest has lost Keeper entries restored, once for each new value.
+	RestoreRequest = model.Prefix + "restore-replicas"
 	// Protect, when "true", makes volumes and Keeper entries outlive the installation.
 	Protect = model.Prefix + "protect"
 )
@@ -60,8 +62,9 @@ type record struct {
 }
 
 type schemaMark struct {
-	Volume string    `json:"volume"`
-	At     time.Time `json:"at"`
+	Volume string `json:"volume"`
+	// At is a time by which all tables existed.
+	At time.Time `json:"at,omitzero"`
 }
 
 // turn is one host's part in a rollout.

@@ -136,6 +136,9 @@ func (p *pass) hostStatus(h *host, last chiv1.HostStatus) chiv1.HostStatus {
 func Mask(text string, inst *model.Installation) string {
 	// Anything shorter would mostly hit ordinary words, and the stock password is no secret.
 	const shortest = 4
+	if inst == nil {
+		return text
+	}
 	for _, secret := range inst.Confidential {
 		if len(secret) >= shortest && secret != "default" {
 			text = strings.ReplaceAll(text, secret, "[hidden]")

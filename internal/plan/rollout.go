@@ -231,15 +231,3 @@ func (p *pass) reportHealth(h *host) {
 	}
 	p.out.wait(h.health.reason, h.Name, "%s", h.health.cause)
 }
-
-func unregistered(inventory *snapshot.Inventory) string {
-	if inventory == nil {
-		return ""
-	}
-	for _, table := range inventory.Tables {
-		if table.Unregistered {
-			return table.Database + "." + table.Name
-		}
-	}
-	return ""
-}

@@ -1,0 +1,48 @@
+export CGO_ENABLED := 0
+
+MODULE  := github.com/hearth-operator/hearth
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+COMMIT  ?= $(shell git rev-parse --short HEAD 2>/dev/null)
+DATE    ?= $(shell git log -1 --format=%cs 2>/dev/null)
+IMAGE   ?= hearth:dev
+LDFLAGS := -s -w $(foreach fact,Version=$(VERSION) Commit=$(COMMIT) Date=$(DATE),-X $(MODULE)/internal/version.$(fact))
+GENERATED := api charts/hearth/crds docs/api.md
+
+.PHONY: help build image demo generate check-generated lint unit e2e test soak
+
+help: ## List the targets.
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 18
+
+build: ## Build bin/hearth.
+	go build -ldflags '$(LDFLAGS)' -o bin/hearth ./cmd/hearth
+
+image: build ## Build bin/hearth-image.tar, tagged IMAGE, without Docker.
+	go run ./hack/image --binary bin/hearth --tag $(IMAGE) --out bin/hearth-image.tar
+
+demo: ## Run the quickstart on a local Kubernetes. Needs root.
+	@test/demo/demo
+
+generate: ## Write the deep-copy code, the CRDs and the API reference.
+	go tool controller-gen object crd paths=./api/... output:crd:dir=charts/hearth/crds
+	go run ./hack/apidoc
+
+check-generated: ## Fail if make generate would change anything.
+	@before=$$(find $(GENERATED) -type f | sort | xargs sha256sum) && $(MAKE) --no-print-directory generate && \
+	test "$$before" = "$$(find $(GENERATED) -type f | sort | xargs sha256sum)" || \
+	{ echo "generated files were out of date: commit what make generate wrote" >&2; exit 1; }
+
+lint: ## Type-check and lint the code, the tests and the workflows.
+	go build ./...
+	go vet -tags e2e ./...
+	tools=$$(test/lab/lab tools) && $$tools/golangci-lint run --build-tags e2e && $$tools/actionlint
+
+unit: ## Run the unit tests and the simulator. Needs no root.
+	go test ./...
+
+e2e: ## Run the end-to-end tests in a lab of their own. Needs root.
+	@test/e2e/run $(E2E_FLAGS)
+
+test: check-generated lint unit e2e ## Run everything.
+
+soak: ## Run the simulator for far longer than make unit does.
+	HEARTH_SIM_RUNS=100000 go test -timeout 0 -count 1 ./test/sim

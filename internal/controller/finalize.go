@@ -1,0 +1,76 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/hearth-operator/hearth/internal/plan"
+)
+
+// discoveryLag is how long discovery may take to show that a CRD is being deleted. The deletion's
+// timestamp is cut to the second, so at least half of this is really waited.
+const discoveryLag = 2 * time.Second
+
+// finalize deletes what the installation's deletion is to take with it, then lets it go.
+func (p *pass) finalize(ctx context.Context) (time.Duration, error) {
+	if !slices.Contains(p.object.GetFinalizers(), finalizerOf(p.object)) {
+		return 0, errGone
+	}
+	since := p.object.GetDeletionTimestamp().Time
+	if err := p.report(ctx, plan.Terminating(p.status, time.Now()), nil); err != nil {
+		return 0, err
+	}
+	if left := discoveryLag - time.Since(since); left > 0 && left <= discoveryLag {
+		return left, nil
+	}
+	disown, err := p.kindIsGoing()
+	if err != nil {
+		return 0, err
+	}
+	// Secrets often go first, with the namespace, and say nothing about volumes.
+	inst, _, err := p.resolve(ctx, true)
+	if err != nil {
+		return 0, err
+	}
+	// Whether the children were orphaned decides about data, so no cache is trusted with it.
+	objects, err := p.view.LiveChildren(ctx, p.kind, p.key)
+	if err != nil {
+		return 0, err
+	}
+	access := p.access(inst, objects)
+	snap, sampled := p.snapshot(objects, access)
+	if !sampled {
+		return 0, nil
+	}
+	next := plan.Deletion{
+		Kind: p.kind, Installation: inst, Since: since, Disown: disown,
+		Orphan: slices.Contains(p.object.GetFinalizers(), metav1.FinalizerOrphanDependents),
+	}.Next(snap)
+	if len(next.Steps()) == 0 && len(next.Waits) == 0 {
+		return 0, p.setFinalizer(ctx, false)
+	}
+	outcome := p.executor(inst, access).Run(ctx, &next)
+	for _, failure := range outcome.Failures {
+		if p.failures == 0 {
+			p.emit(ctx, plan.Event{Reason: string(failure.Reason), Warning: true, Message: failure.Message})
+		}
+	}
+	return p.after(&next, outcome), nil
+}
+
+// kindIsGoing reports whether the installation is deleted because its CRD is. Discovery then stops
+// offering to create the kind, and needs no cluster-wide right.
+func (p *pass) kindIsGoing() (bool, error) {
+	gvk := p.kind.GroupVersionKind()
+	resources, err := p.discovery.ServerResourcesForGroupVersion(gvk.GroupVersion().String())
+	if err != nil {
+		return false, fmt.Errorf("ask whether the CRD is being deleted: %w", err)
+	}
+	return !slices.ContainsFunc(resources.APIResources, func(resource metav1.APIResource) bool {
+		return resource.Kind == gvk.Kind && slices.Contains(resource.Verbs, "create")
+	}), nil
+}

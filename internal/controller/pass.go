@@ -1,0 +1,220 @@
+package controller
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	chiv1 "github.com/hearth-operator/hearth/api/clickhouse/v1"
+	"github.com/hearth-operator/hearth/internal/apply"
+	"github.com/hearth-operator/hearth/internal/decode"
+	"github.com/hearth-operator/hearth/internal/model"
+	"github.com/hearth-operator/hearth/internal/observe"
+	"github.com/hearth-operator/hearth/internal/plan"
+	"github.com/hearth-operator/hearth/internal/problem"
+	"github.com/hearth-operator/hearth/internal/resolve"
+	"github.com/hearth-operator/hearth/internal/scope"
+	"github.com/hearth-operator/hearth/internal/snapshot"
+)
+
+const (
+	// firstRetry and lastRetry bound the back-off after a failure.
+	firstRetry, lastRetry = 100 * time.Millisecond, 15 * time.Second
+	// cacheLag is how long the cache may take to show a write before the API server is read instead.
+	cacheLag = 2 * time.Second
+	// eager and patient bound the time between the samples that a plan waits on.
+	eager, patient = 200 * time.Millisecond, 2 * time.Second
+)
+
+var errGone = errors.New("the installation is gone")
+
+// pass is one look at one installation.
+type pass struct {
+	*reconciler
+	*memory
+	key    types.NamespacedName
+	object *unstructured.Unstructured
+	status chiv1.Status
+	log    *slog.Logger
+}
+
+// pass returns how soon the next one is due; zero for whenever something happens.
+func (r *reconciler) pass(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
+	object, err := r.view.Installation(ctx, r.kind, key)
+	if apierrors.IsNotFound(err) {
+		return 0, errGone
+	} else if err != nil {
+		return 0, err
+	}
+	p := &pass{
+		reconciler: r, memory: r.memoryOf(key, object.GetUID()), key: key, object: object, status: StatusOf(object),
+		log: r.log.With(string(r.kind), key.String()),
+	}
+	switch {
+	case !apply.AtLeast(object.GetResourceVersion(), p.version):
+		return cacheLag, nil
+	case suspended(object), p.declines(ctx):
+		p.fleet.Observe(nil, observe.Access{})
+		return 0, nil
+	case object.GetDeletionTimestamp() != nil:
+		return p.finalize(ctx)
+	default:
+		return p.converge(ctx)
+	}
+}
+
+func suspended(object *unstructured.Unstructured) bool {
+	value, _, _ := unstructured.NestedFieldNoCopy(object.Object, "spec", "suspend")
+	on, _ := decode.Bool(chiv1.StringBool(fmt.Sprint(value)))
+	return on
+}
+
+func (p *pass) converge(ctx context.Context) (time.Duration, error) {
+	inst, problems, err := p.resolve(ctx, false)
+	if err != nil {
+		return 0, err
+	}
+	if inst == nil {
+		p.fleet.Ask(nil, patient)
+		status, events := plan.Invalid(p.status, p.object.GetGeneration(), problems, time.Now())
+		return 0, p.report(ctx, status, events)
+	}
+	objects, current, err := p.children(ctx)
+	if err != nil || !current || p.hasPredecessor(objects) {
+		return cacheLag, err
+	}
+	access := p.access(inst, objects)
+	snap, sampled := p.snapshot(objects, access)
+	if !sampled {
+		return 0, nil // The fleet wakes the installation.
+	}
+	next := plan.Planner{}.Next(inst, snap)
+
+	if next.WriteAhead || p.status.Operator != p.identity.String() {
+		status, _ := next.Conclude(plan.Outcome{Interrupted: true}, problems, snap.Now)
+		if err := p.report(ctx, status, nil); err != nil {
+			return 0, err
+		}
+	}
+	if err := p.setFinalizer(ctx, needsFinalizer(inst)); err != nil {
+		return 0, err
+	}
+	outcome := p.executor(inst, access).Run(ctx, &next)
+	if ctx.Err() != nil {
+		return 0, ctx.Err()
+	}
+	p.fleet.Ask(next.Asks, min(eager+time.Since(p.writes.Last())/10, patient))
+	status, events := next.Conclude(outcome, problems, time.Now())
+	return p.after(&next, outcome), p.report(ctx, status, events)
+}
+
+// resolve returns an error, rather than a problem of the spec, when an input could not be read.
+func (p *pass) resolve(ctx context.Context, lenient bool) (*model.Installation, problem.List, error) {
+	inputs, err := p.view.Inputs(ctx, p.kind, p.key)
+	if err != nil {
+		return nil, nil, err
+	}
+	var unread error
+	note := func(err error) {
+		if err != nil && !apierrors.IsNotFound(err) && !errors.Is(err, scope.ErrOutside) {
+			unread = err
+		}
+	}
+	secret, keeper := inputs.Secret, inputs.Keeper
+	inputs.Secret = func(namespace, name string) (*corev1.Secret, error) {
+		found, err := secret(namespace, name)
+		note(err)
+		return found, err
+	}
+	inputs.Keeper = func(namespace, name string) (*unstructured.Unstructured, error) {
+		found, err := keeper(namespace, name)
+		note(err)
+		return found, err
+	}
+	inputs.Offline = lenient
+	inst, problems := resolve.Installation(p.object, inputs)
+	return inst, problems, unread
+}
+
+// children reports false while the cache has yet to show this operator's own writes.
+func (p *pass) children(ctx context.Context) (snapshot.Objects, bool, error) {
+	objects, err := p.view.Children(ctx, p.kind, p.key)
+	if err != nil || p.writes.Shown(objects) {
+		return objects, true, err
+	}
+	if time.Since(p.writes.Last()) < cacheLag {
+		return objects, false, nil
+	}
+	if objects, err = p.view.LiveChildren(ctx, p.kind, p.key); err == nil {
+		p.writes.Settle(objects)
+	}
+	return objects, true, err
+}
+
+// hasPredecessor reports whether the children of a deleted namesake have yet to be collected.
+func (p *pass) hasPredecessor(objects snapshot.Objects) bool {
+	return ownedByNamesake(p.object, objects.StatefulSets) || ownedByNamesake(p.object, objects.Secrets) ||
+		ownedByNamesake(p.object, objects.Services) || ownedByNamesake(p.object, objects.Budgets)
+}
+
+func ownedByNamesake[T metav1.Object](object *unstructured.Unstructured, children map[string]T) bool {
+	for _, child := range children {
+		owner := metav1.GetControllerOfNoCopy(child)
+		if owner != nil && owner.Kind == object.GetKind() && owner.Name == object.GetName() && owner.UID != object.GetUID() {
+			return true
+		}
+	}
+	return false
+}
+
+func (p *pass) snapshot(objects snapshot.Objects, access observe.Access) (snapshot.Snapshot, bool) {
+	servers, sampled := p.fleet.Observe(objects.Pods, access)
+	return snapshot.Snapshot{
+		Now: time.Now().Round(0), Objects: objects, Status: p.status, Annotations: p.object.GetAnnotations(),
+		Servers: servers, Entropy: rand.Text(),
+	}, sampled
+}
+
+// access says how to reach the servers; inst is nil where the spec cannot be resolved.
+func (p *pass) access(inst *model.Installation, objects snapshot.Objects) observe.Access {
+	settings := p.view.Config().Access
+	access := observe.Access{
+		Scheme: settings.Scheme, RootCA: settings.RootCA, ConnectTimeout: settings.ConnectTimeout, QueryTimeout: settings.QueryTimeout,
+		Password: plan.Password(objects),
+	}
+	if inst != nil {
+		_, access.Domain, _ = strings.Cut(inst.Hosts[0].Service.FQDN, ".")
+	}
+	return access
+}
+
+func (p *pass) executor(inst *model.Installation, access observe.Access) *apply.Executor {
+	return &apply.Executor{
+		Client: p.view.Client(), Namespace: p.key.Namespace, Fleet: p.fleet, Access: access, Writes: &p.writes,
+		Log: p.log, Emit: p.emit, Mask: func(text string) string { return plan.Mask(text, inst) },
+	}
+}
+
+// after returns how soon to look again: when the plan says, or after a back-off if steps failed.
+func (p *pass) after(next *plan.Plan, outcome plan.Outcome) time.Duration {
+	if !outcome.Interrupted && len(outcome.Failures) == 0 {
+		p.failures = 0
+		return next.Wake
+	}
+	retry := min(firstRetry<<min(p.failures, 10), lastRetry)
+	p.failures++
+	if next.Wake > 0 {
+		return min(retry, next.Wake)
+	}
+	return retry
+}

@@ -1,0 +1,74 @@
+package observe
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"net"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hearth-operator/hearth/internal/keeper"
+	"github.com/hearth-operator/hearth/internal/model"
+)
+
+// Access is how the operator reaches one installation's servers.
+type Access struct {
+	Password string
+	// Scheme is auto, http or https.
+	Scheme string
+	// RootCA holds the certificates against which servers are verified. Without any, they are not.
+	RootCA string
+	// Domain follows a host's Service name in its certificate.
+	Domain                       string
+	ConnectTimeout, QueryTimeout time.Duration
+}
+
+// Dial returns how to connect to a port, whose certificate must be for name if it is secure.
+func (a Access) Dial(secure bool, name string) keeper.Dial {
+	dialer := &net.Dialer{Timeout: a.ConnectTimeout}
+	if !secure {
+		return dialer.DialContext
+	}
+	config := &tls.Config{ServerName: name, MinVersion: tls.VersionTLS12, InsecureSkipVerify: a.RootCA == ""}
+	if a.RootCA != "" {
+		config.RootCAs = x509.NewCertPool()
+		config.RootCAs.AppendCertsFromPEM([]byte(a.RootCA))
+	}
+	return (&tls.Dialer{NetDialer: dialer, Config: config}).DialContext
+}
+
+// Ensemble returns a cluster's Keeper as the operator reaches it. The spec names members as the
+// installation's pods do, so short names get its namespace.
+func (a Access) Ensemble(namespace string, zookeeper *model.Zookeeper) keeper.Ensemble {
+	if zookeeper == nil {
+		return keeper.Ensemble{}
+	}
+	ensemble := keeper.Ensemble{Identity: zookeeper.Identity}
+	for _, node := range zookeeper.Nodes {
+		var hosts []string
+		if strings.ContainsAny(node.Host, ".:") {
+			hosts = append(hosts, node.Host)
+		}
+		if strings.Count(node.Host, ".") < 2 && !strings.Contains(node.Host, ":") {
+			hosts = append(hosts, node.Host+"."+namespace)
+		}
+		for _, host := range hosts {
+			ensemble.Members = append(ensemble.Members, keeper.Member{
+				Address: net.JoinHostPort(host, strconv.Itoa(node.Port)),
+				Dial:    a.Dial(node.Secure != nil && *node.Secure, node.Host),
+			})
+		}
+	}
+	return ensemble
+}
+
+// httpClient leaves TLS to dial. Idle connections go soon, since a server waits for them when it
+// shuts down.
+func httpClient(dial keeper.Dial) *http.Client {
+	return &http.Client{Transport: &http.Transport{
+		DialContext:     dial,
+		IdleConnTimeout: 100 * time.Millisecond, MaxIdleConnsPerHost: 8, DisableCompression: true,
+	}}
+}

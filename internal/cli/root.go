@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hearth-operator/hearth/internal/operator"
 	"github.com/hearth-operator/hearth/internal/version"
 )
 
@@ -48,6 +49,8 @@ func rootCommand(program string) *cobra.Command {
 		return fmt.Errorf("%w; see %q", err, command.CommandPath()+" --help")
 	})
 	root.AddCommand(
+		operator.Command(),
+		operator.ConfigCommand(),
 		validateCommand(),
 		renderCommand(),
 		manifestsCommand(),

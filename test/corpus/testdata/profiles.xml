@@ -1,0 +1,22 @@
+<!-- The profile settings that Altinity's operator 0.25.6 gives every server. -->
+<clickhouse>
+    <profiles>
+        <clickhouse_operator>
+            <http_connection_timeout>10</http_connection_timeout>
+            <log_queries>0</log_queries>
+            <max_concurrent_queries_for_all_users>0</max_concurrent_queries_for_all_users>
+            <os_thread_priority>0</os_thread_priority>
+            <skip_unavailable_shards>1</skip_unavailable_shards>
+        </clickhouse_operator>
+        <default>
+            <connect_timeout_with_failover_ms>1000</connect_timeout_with_failover_ms>
+            <distributed_aggregation_memory_efficient>1</distributed_aggregation_memory_efficient>
+            <do_not_merge_across_partitions_select_final>1</do_not_merge_across_partitions_select_final>
+            <load_balancing>nearest_hostname</load_balancing>
+            <log_queries>1</log_queries>
+            <os_thread_priority>2</os_thread_priority>
+            <parallel_view_processing>1</parallel_view_processing>
+            <prefer_localhost_replica>0</prefer_localhost_replica>
+        </default>
+    </profiles>
+</clickhouse>

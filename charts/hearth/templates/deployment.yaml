@@ -1,7 +1,7 @@
 {{- $name := include "hearth.fullname" . }}
 {{- $operator := .Values.operator }}
 {{- $folders := (include "hearth.folders" . | fromYaml).folders }}
-{{- /* The variable overrides every other source, so it holds the scope to where the Roles are. */}}
+{{- /* With Roles only, the default scope of kube-system (every namespace) must not apply. */}}
 {{- $pinScope := .Values.rbac.namespaceScoped }}
 {{- range $operator.env }}{{ if eq .name "WATCH_NAMESPACES" }}{{ $pinScope = false }}{{ end }}{{ end -}}
 apiVersion: apps/v1

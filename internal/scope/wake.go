@@ -72,18 +72,20 @@ func (v *View) enqueue(id installation, delay time.Duration) {
 	}
 }
 
+// synced checks the caches that every pass needs.
 func (v *View) synced(id installation) error {
 	k := v.kinds[id.kind]
-	feeds := append([]*feed{k.installations, v.secrets}, k.children...)
-	if id.kind == model.ClickHouse {
-		feeds = append(feeds, v.templates)
-	}
-	for _, f := range feeds {
+	for _, f := range append([]*feed{k.installations, v.secrets}, k.children...) {
 		if _, err := f.in(id.key.Namespace); err != nil {
 			return err
 		}
 	}
-	return nil
+	if id.kind != model.ClickHouse {
+		return nil
+	}
+	_, own := v.templates.in(id.key.Namespace)
+	_, operators := v.templates.in(v.options.Namespace)
+	return cmp.Or(own, operators)
 }
 
 // parking runs read, which must use caches only. If it meets one that is not ready, id is woken when

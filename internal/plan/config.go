@@ -105,19 +105,22 @@ type configObject struct {
 func (p *pass) planConfig() {
 	objects := map[string]*configObject{}
 	for _, h := range p.hosts {
-		wanted := h.wanted.Boot.Names(p.inst, h.Host)
+		wanted, goal := h.wanted.Boot.Names(p.inst, h.Host), h.goal.Boot.Names(p.inst, h.Host)
 		for _, boot := range h.boots() {
 			for folder, name := range boot.Names(p.inst, h.Host) {
 				if objects[name] == nil {
 					objects[name] = &configObject{name: name, folder: folder}
 				}
 				switch {
-				case h.rolledBack && h.applied.Boot.Group != h.wanted.Boot.Group, name != wanted[folder] && !h.held():
+				case h.rolledBack && h.applied.Boot.Group != h.wanted.Boot.Group:
 					objects[name].claim(h, essentials)
 				case name == wanted[folder]:
 					objects[name].claim(h, everything)
-				default:
+				case name == goal[folder] && h.held():
+					// Only the goal's image is tried, so no other revision may take more than essentials.
 					objects[name].claim(h, reloadables)
+				default:
+					objects[name].claim(h, essentials)
 				}
 			}
 		}

@@ -22,6 +22,13 @@ func (p *pass) drained(h *host) bool {
 	switch {
 	case p.Waived == Draining || !h.server.Answers:
 		return true
+	case turn.Left && h.pod.Labels[p.inst.Kind.Label("ready")] == "yes":
+		// The turn was interrupted before the label changed, and clients' grace has yet to begin.
+		restarted := *turn
+		restarted.Since = p.snap.Now
+		h.next.record.Turn = &restarted
+		p.out.wait(Draining, h.Name, "it leaves the Services")
+		return false
 	case !p.fresh(h) || h.server.At.Before(turn.Since):
 		p.out.wait(Draining, h.Name, "it is asked what it is running")
 		return false

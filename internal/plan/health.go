@@ -26,7 +26,8 @@ const (
 
 const (
 	// sampleLife is how long a sample may justify a disruption or an admission.
-	sampleLife = 3 * time.Second
+	sampleLife   = 3 * time.Second
+	bindingGrace = 5 * time.Second
 	// pendingGrace is how long a pod may stay pending before it counts as broken.
 	pendingGrace = 30 * time.Second
 )
@@ -61,7 +62,9 @@ func (p *pass) healthOf(h *host) health {
 	if cause := failure(h); cause != "" {
 		return health{stateFailing, down, HostFailing, cause}
 	}
-	if scheduled := podCondition(h.pod, corev1.PodScheduled); scheduled.Reason == corev1.PodReasonUnschedulable {
+	// Every new pod is unschedulable for a moment, until its claims are bound.
+	scheduled := podCondition(h.pod, corev1.PodScheduled)
+	if scheduled.Reason == corev1.PodReasonUnschedulable && !p.before(h.pod.CreationTimestamp.Add(bindingGrace)) {
 		return health{stateStarting, true, Unschedulable, scheduled.Message}
 	}
 	switch {

@@ -32,9 +32,9 @@ type host struct {
 	// applied is the StatefulSet's template, wanted the one that the spec describes, and goal
 	// whichever of them the host should run now.
 	applied, wanted, goal *template
-	// released is set when the owner asked for the host's pending restart.
-	released   bool
-	rolledBack bool
+	// asked is set when the owner asked for the host's pending restart, and released when it may go ahead.
+	asked, released bool
+	rolledBack      bool
 	// trial is what a preflight must show before the host takes its goal; made when first needed.
 	trial *trial
 
@@ -101,7 +101,7 @@ func (p *pass) viewHost(spec *model.Host, last chiv1.HostStatus) *host {
 		h.record.Volume = h.volume // The record went with the StatefulSet.
 	}
 	h.health = p.healthOf(h)
-	h.released = p.isReleased(h, last, running)
+	p.release(h, last, running)
 	h.rolledBack = h.record.RolledBack == p.attempt(h)
 
 	h.goal = h.wanted

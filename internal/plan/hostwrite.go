@@ -62,10 +62,7 @@ func (p *pass) statefulSet(h *host, next change) *appsv1.StatefulSet {
 	pod.Labels[p.inst.Kind.Label("ready")] = yesNo(h.admits(next.record) || p.inst.Kind == model.Keeper)
 
 	set := render.StatefulSet(p.inst, h.Host, pod)
-	set.Spec.Replicas = ptr.To[int32](0)
-	if next.running {
-		set.Spec.Replicas = ptr.To[int32](1)
-	}
+	set.Spec.Replicas = replicas(next.running)
 	set.Annotations = merged(set.Annotations, map[string]string{
 		recordKey: encode(next.record), templateKey: encode(next.template),
 	})
@@ -174,6 +171,13 @@ func (p *pass) claimsOutgrown(h *host) bool {
 		claim := h.Claims[slices.IndexFunc(h.Claims, func(claim model.Claim) bool { return claim.Volume == live.Name })]
 		return !covers(&claim.Spec, &live.Spec) || !equality.Semantic.DeepEqual(claim.Spec.StorageClassName, live.Spec.StorageClassName)
 	})
+}
+
+func replicas(running bool) *int32 {
+	if running {
+		return ptr.To[int32](1)
+	}
+	return ptr.To[int32](0)
 }
 
 func yesNo(value bool) string {

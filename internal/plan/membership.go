@@ -6,6 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/hearth-operator/hearth/internal/model"
 	"github.com/hearth-operator/hearth/internal/render"
 	"github.com/hearth-operator/hearth/internal/snapshot"
@@ -137,7 +140,7 @@ func (p *pass) presumedMembers() []render.Member {
 	}
 	for _, set := range p.leaving {
 		if id, ok := serverID(set); ok && (p.ensemble.committed == nil || slices.Contains(p.ensemble.committed, id)) {
-			known = append(known, render.Member{ID: id, Host: set.Spec.ServiceName, Port: known[0].Port})
+			known = append(known, leavingMember(set, id, known[0]))
 		}
 	}
 	return known
@@ -158,6 +161,7 @@ func (p *pass) stepMembership() {
 			e.file = append(e.file, member(h))
 		}
 	case e.committed == nil:
+		p.relistLeavers()
 		e.changing = !settled
 		if !e.founding {
 			p.out.wait(NoQuorum, "", "no leader is known, so writes fail; bring a majority of the members back. "+
@@ -170,6 +174,25 @@ func (p *pass) stepMembership() {
 		e.changing = true
 		p.nextMember(listed)
 	}
+}
+
+// relistLeavers puts back into the file the leaving members that are down while there is no leader.
+// Their removal may not be committed, and Keeper does not start on a file that lacks its own id.
+func (p *pass) relistLeavers() {
+	e := &p.ensemble
+	for _, r := range p.removals {
+		id, known := serverID(r.set)
+		running := r.pod != nil && snapshot.ServerStatus(r.pod).State.Running != nil
+		deleting := slices.ContainsFunc(r.doomed, func(claim *corev1.PersistentVolumeClaim) bool { return claim.DeletionTimestamp != nil })
+		if known && !e.lists(id) && !running && !deleting {
+			e.file = append(e.file, leavingMember(r.set, id, e.file[0]))
+		}
+	}
+}
+
+// leavingMember describes a member that the spec no longer has, after the pattern of one that it does.
+func leavingMember(set *appsv1.StatefulSet, id int, like render.Member) render.Member {
+	return render.Member{ID: id, Host: set.Spec.ServiceName + strings.TrimPrefix(like.Host, serviceOf(like)), Port: like.Port}
 }
 
 // awaitCommit sees the file's one difference from the committed membership through.

@@ -58,7 +58,11 @@ func (p *pass) owns(object metav1.Object) bool {
 
 // merged returns a new map with the entries of all, the last winning.
 func merged(all ...map[string]string) map[string]string {
-	result := map[string]string{}
+	size := 0
+	for _, entries := range all {
+		size += len(entries)
+	}
+	result := make(map[string]string, size)
 	for _, entries := range all {
 		maps.Copy(result, entries)
 	}

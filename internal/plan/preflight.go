@@ -74,10 +74,14 @@ func (p *pass) tried(h *host) *Wait {
 func (p *pass) viewTrials() {
 	p.trials = trialState{running: map[string]bool{}, verdicts: map[string]*Wait{}, digests: map[any]string{}}
 	for _, h := range p.hosts {
-		if h.applied == nil || !h.runs(h.applied) || !p.answers(h) || h.health.state == stateFailing {
+		running := h.applied
+		if turn := h.record.Turn; turn != nil && turn.Previous != nil && h.runs(turn.Previous) {
+			running = turn.Previous // Or beginning a turn would take away the proof that allowed it.
+		}
+		if running == nil || !h.runs(running) || !p.answers(h) || h.health.state == stateFailing {
 			continue
 		}
-		names := h.applied.Boot.Names(p.inst, h.Host)
+		names := running.Boot.Names(p.inst, h.Host)
 		var digests []string
 		for _, folder := range revision.Folders {
 			// What someone else wrote there has not been tried, whatever the server makes of it.
@@ -85,7 +89,7 @@ func (p *pass) viewTrials() {
 				digests = append(digests, p.trialDigest(stored, stored.files))
 			}
 		}
-		p.trials.running[subject(h.applied, digests)] = true
+		p.trials.running[subject(running, digests)] = true
 	}
 }
 

@@ -8,15 +8,14 @@ import (
 	"github.com/hearth-operator/hearth/internal/revision"
 )
 
-// isReleased reports whether the owner asked for the restart that a host needs. A change of the
+// release decides whether the owner asked for the restart that a host needs. A change of the
 // wanted pod is the owner's if the owner's inputs changed in the same pass. Otherwise it came from
 // the operator's configuration, its version or a foreign template, and is held.
-func (p *pass) isReleased(h *host, last chiv1.HostStatus, running revision.Boot) bool {
-	if h.set == nil && h.pod == nil {
-		return false
-	}
+func (p *pass) release(h *host, last chiv1.HostStatus, running revision.Boot) {
 	if !h.differs(h.wanted) {
-		return false
+		// A pod that is not in sight may yet turn out to be made from an older template.
+		h.asked = h.pod == nil && last.Released && last.Wanted == h.wanted.Digest
+		return
 	}
 	progress := p.snap.Status.Progress
 	known := progress.Inputs != ""
@@ -26,8 +25,9 @@ func (p *pass) isReleased(h *host, last chiv1.HostStatus, running revision.Boot)
 		p.out.WriteAhead = true
 	}
 	requested := h.wanted.Boot.Request != running.Request || h.restartAsked()
+	h.asked = last.Released || edited || newTask || requested || p.inst.RollHeld
 	// Nothing is lost by replacing a host that never served.
-	return last.Released || edited || newTask || requested || p.inst.RollHeld || h.set != nil && !h.served()
+	h.released = h.asked || h.set != nil && !h.served()
 }
 
 // restartRequest identifies the rolls that the owner asks for outright, as GENERATION/ANNOTATION.

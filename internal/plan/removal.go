@@ -8,6 +8,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/hearth-operator/hearth/internal/model"
 	"github.com/hearth-operator/hearth/internal/render"
@@ -117,6 +118,9 @@ func (p *pass) retire(r *removal) {
 
 // deleteHost deletes the claims before the StatefulSet, which is all that remembers them.
 func (p *pass) deleteHost(r *removal) {
+	if p.awaitsClaims(r) {
+		return
+	}
 	var actions []Action
 	if p.inst.Kind == model.ClickHouse && !p.retainsData(r) && (r.cluster == nil || r.cluster.Rollout.DropOnDelete) {
 		i := slices.IndexFunc(r.survivors, func(h *host) bool { return h.server.Answers && h.server.Replicated > 0 })
@@ -140,18 +144,29 @@ func (p *pass) deleteHost(r *removal) {
 	})
 }
 
+// awaitsClaims reports whether a new StatefulSet may have made claims that are not in sight yet.
+func (p *pass) awaitsClaims(r *removal) bool {
+	return slices.ContainsFunc(r.set.Spec.VolumeClaimTemplates, func(claim corev1.PersistentVolumeClaim) bool {
+		return p.snap.Claims[claim.Name+"-"+r.set.Name+"-0"] == nil
+	}) && p.before(r.set.CreationTimestamp.Add(pendingGrace))
+}
+
 // retainsData reports whether a leaving host's data volume stays, and with it its Keeper entries.
 func (p *pass) retainsData(r *removal) bool {
 	name := dataMount(p.inst.Kind, &r.set.Spec.Template.Spec) + "-" + r.set.Name + "-0"
 	return p.snap.Claims[name] != nil && !slices.Contains(r.doomed, p.snap.Claims[name])
 }
 
-// removeMember deletes a Keeper member once the ensemble has committed to doing without it.
+// removeMember deletes a Keeper member once the ensemble has committed to doing without it. Until
+// then it stops and starts with the others, who may need its vote.
 func (p *pass) removeMember(r *removal) {
 	id, known := serverID(r.set)
 	e := &p.ensemble
 	if p.Waived == Membership || known && e.committed != nil && !slices.Contains(e.committed, id) && !e.lists(id) &&
 		!slices.ContainsFunc(p.storedMembers(), func(m render.Member) bool { return m.ID == id }) {
 		p.deleteHost(r)
+	} else if next := *r.set; !ptr.Equal(next.Spec.Replicas, replicas(!p.inst.Stopped)) {
+		next.Spec.Replicas = replicas(!p.inst.Stopped)
+		p.out.add(Act, Step{Host: r.set.Name, Actions: []Action{Patch{Old: r.set, New: &next}}})
 	}
 }

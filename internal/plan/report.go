@@ -114,7 +114,7 @@ func (p *pass) describe() {
 func (p *pass) hostStatus(h *host, last chiv1.HostStatus) chiv1.HostStatus {
 	state := chiv1.HostStatus{
 		Name: h.Name, State: string(h.health.state), Version: h.server.Version, Role: h.server.Role, Synced: h.server.Synced,
-		Wanted: h.wanted.Digest, Released: h.released && h.served(), LastRestart: last.LastRestart,
+		Wanted: h.wanted.Digest, Released: h.asked, LastRestart: last.LastRestart,
 	}
 	if h.applied != nil && h.differs(h.wanted) {
 		if state.PendingRestart = last.PendingRestart; state.PendingRestart == "" || last.Wanted != state.Wanted {
@@ -125,7 +125,7 @@ func (p *pass) hostStatus(h *host, last chiv1.HostStatus) chiv1.HostStatus {
 		state.LastRestart = turn.Reason
 	}
 	// Clients keep the members that they know while there is no leader to name others.
-	committed := slices.Contains(p.ensemble.committed, h.ReplicaIndex) && h.admits(h.next.record)
+	committed := slices.Contains(p.ensemble.committed, h.ReplicaIndex) && (h.admits(h.next.record) || h.record.Founder)
 	if p.inst.Kind == model.Keeper && (committed || last.Member != "") {
 		state.Member = net.JoinHostPort(h.Service.FQDN, strconv.Itoa(int(h.Ports.ZK)))
 	}

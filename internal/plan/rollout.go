@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/hearth-operator/hearth/internal/model"
+	"github.com/hearth-operator/hearth/internal/revision"
 	"github.com/hearth-operator/hearth/internal/snapshot"
 )
 
@@ -159,8 +160,9 @@ func (p *pass) unchanged(h *host) Action {
 			objects = append(objects, member.pod)
 		}
 	}
-	// A broken host that has come back since must not be restarted as if it were down.
-	if h.health.down && h.pod != nil && !h.forfeit() {
+	// A broken host that has come back since must not be restarted as if it were down, and a turn
+	// must name the pod that is really there, or that pod would pass for its own successor.
+	if h.pod != nil && (h.health.down && !h.forfeit() || h.record.Turn == nil && h.next.record.Turn != nil) {
 		objects = append(objects, h.pod)
 	}
 	return Unchanged{Objects: objects}
@@ -190,7 +192,7 @@ func (p *pass) dryRun(h *host) []Action {
 func (p *pass) rollBack(h *host) bool {
 	turn := h.record.Turn
 	if h.Shard.Cluster.Rollout.OnFailure != model.Rollback || turn == nil || turn.Previous == nil || h.rolledBack ||
-		h.health.reason != HostFailing || !h.runs(h.wanted) || turn.Previous.Digest == h.wanted.Digest {
+		h.health.reason != HostFailing || !h.runs(h.wanted) || turn.Previous.Digest == h.wanted.Digest || p.corrected(h) {
 		return false
 	}
 	h.next.template = turn.Previous
@@ -199,6 +201,19 @@ func (p *pass) rollBack(h *host) bool {
 		Message: fmt.Sprintf("Returning %s to its last template, since %s", h.Name, h.health.cause)}
 	p.out.wait(HostFailing, h.Name, "%s", h.health.cause)
 	return true
+}
+
+// corrected reports whether a host's configuration was, or is about to be, edited in place since its
+// pod was made. Its failure then says nothing about the present spec.
+func (p *pass) corrected(h *host) bool {
+	for folder, name := range h.wanted.Boot.Names(p.inst, h.Host) {
+		stored := p.stored(name)
+		if stored.editedAt().After(h.pod.CreationTimestamp.Time) ||
+			slices.ContainsFunc(revision.Diff(folder, stored.files, h.content[folder]), revision.Entry.NeedsTrial) {
+			return true
+		}
+	}
+	return false
 }
 
 // retryCrashed replaces a failing pod whose configuration was since corrected in place, rather

@@ -187,7 +187,10 @@ func (p *pass) lastReplica(h *host) *Wait {
 	if h.health.down || p.inst.Kind == model.Keeper {
 		return nil
 	}
-	siblings := slices.DeleteFunc(p.siblings(h), func(other *host) bool { return !other.served() && !other.out() })
+	// A sibling that is not on record as having served is waited for, unless it may be waiting for this host to be mended.
+	siblings := slices.DeleteFunc(p.siblings(h), func(other *host) bool {
+		return h.health.state == stateDegraded && !other.served() && !other.out()
+	})
 	if len(siblings) == 0 || !h.admitted() {
 		return nil
 	}

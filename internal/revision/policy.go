@@ -9,6 +9,7 @@ import (
 	"github.com/Masterminds/semver/v3"
 
 	"github.com/hearth-operator/hearth/internal/model"
+	"github.com/hearth-operator/hearth/internal/render"
 )
 
 // Policy tells which entries one version of a server applies only at start.
@@ -47,6 +48,9 @@ func (p *Policy) Restarts(folder Folder, old, wanted model.Files) []string {
 func (p *Policy) Digest(folder Folder, files model.Files) string {
 	var parts []string
 	for name, text := range files {
+		if folder == Users && name == render.UsersFile {
+			continue // Users always reload, and reading them is the dearest part of a pass.
+		}
 		for entry, value := range parse(folder, name, text).values {
 			if p.restarts(entry) {
 				parts = append(parts, fmt.Sprintf("%s %s %q %s %t", name, entry.Path, value.Texts, value.FromEnv, value.Remove))

@@ -10,7 +10,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"io"
 	"maps"
 	"slices"
 
@@ -147,12 +146,12 @@ func DigestFiles(files model.Files) string {
 }
 
 func sum(parts []string) []byte {
-	hash := sha256.New()
+	text := make([]byte, 0, 4<<10) // Most fit, and stay off the heap.
 	for _, part := range parts {
-		_, _ = io.WriteString(hash, part) // A hash takes every write.
-		hash.Write([]byte{0})
+		text = append(append(text, part...), 0)
 	}
-	return hash.Sum(nil)
+	hash := sha256.Sum256(text)
+	return hash[:]
 }
 
 func flatten(files model.Files) []string {

@@ -31,14 +31,16 @@ type Executor struct {
 	Fleet     *observe.Fleet
 	Access    observe.Access
 	Writes    *Writes
+	Backoff   *Backoff
 	Log       *slog.Logger
 	// Emit publishes an event, and Mask hides credentials in an error's text.
 	Emit func(context.Context, plan.Event)
 	Mask func(string) string
 }
 
-// Run carries out a plan's stages until one has a failed step.
-func (e *Executor) Run(ctx context.Context, p *plan.Plan) plan.Outcome {
+// Run carries out a plan's stages until one has a failed step. Inputs identifies what it was made from.
+func (e *Executor) Run(ctx context.Context, inputs string, p *plan.Plan) plan.Outcome {
+	e.Backoff.begin(inputs, p)
 	var outcome plan.Outcome
 	var mu sync.Mutex
 	for _, stage := range p.Stages {
@@ -74,6 +76,9 @@ func (e *Executor) Run(ctx context.Context, p *plan.Plan) plan.Outcome {
 
 // runStep returns no failure for a step that merely has to be planned again.
 func (e *Executor) runStep(ctx context.Context, step plan.Step) (failure *plan.Wait, ok bool) {
+	if failure := e.Backoff.pausing(step); failure != nil {
+		return failure, false
+	}
 	for _, action := range step.Actions {
 		err := e.do(ctx, action)
 		if err == nil {
@@ -85,8 +90,11 @@ func (e *Executor) runStep(ctx context.Context, step plan.Step) (failure *plan.W
 			e.Log.Debug("Put off", "cause", message)
 			return nil, false
 		}
-		e.Log.Warn("Failed", "cause", message)
-		return &plan.Wait{Reason: reasonOf(step, action, err), Host: step.Host, Message: message}, false
+		failure = &plan.Wait{Reason: reasonOf(step, action, err), Host: step.Host, Message: message}
+		if e.Backoff.failed(step, *failure) {
+			e.Log.Warn("Failed to " + message)
+		}
+		return failure, false
 	}
 	if step.Event != nil {
 		e.Emit(ctx, *step.Event)

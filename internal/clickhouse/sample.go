@@ -3,6 +3,7 @@ package clickhouse
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"time"
 
@@ -114,10 +115,13 @@ func Denied(err error) bool {
 	return slices.Contains([]int{192, 193, 194, 195, 516}, Code(err))
 }
 
+var unresolved = regexp.MustCompile(`Host not found|No address found|DNS error`)
+
 // aboutConfig tells a refusal from a passing fault of the network, of Keeper or of load.
 func aboutConfig(err error) bool {
 	// TIMEOUT_EXCEEDED, DNS_ERROR, TOO_MANY_SIMULTANEOUS_QUERIES, SOCKET_TIMEOUT, NETWORK_ERROR,
 	// MEMORY_LIMIT_EXCEEDED, KEEPER_EXCEPTION.
 	passing := []int{0, 159, 198, 202, 209, 210, 241, 999}
-	return !slices.Contains(passing, Code(err)) && !Denied(err)
+	// Old servers resolve every peer when they reload, and report a miss without a code of its own.
+	return !slices.Contains(passing, Code(err)) && !Denied(err) && !unresolved.MatchString(err.Error())
 }

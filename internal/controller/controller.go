@@ -63,13 +63,12 @@ type reconciler struct {
 
 // memory is what is kept of an installation between passes. Losing it costs time, never safety.
 type memory struct {
-	uid    types.UID
-	fleet  *observe.Fleet
-	writes apply.Writes
+	uid     types.UID
+	fleet   *observe.Fleet
+	writes  apply.Writes
+	backoff apply.Backoff
 	// version is the installation's own resource version after the last write to it.
 	version string
-	// failures counts the passes in a row that could not do all that they planned.
-	failures int
 	// declined is the last operator that was reported to manage it instead.
 	declined string
 }
@@ -100,7 +99,7 @@ func Register(mgr manager.Manager, view *scope.View, identity Identity) error {
 		}
 		c, err := controller.New(string(kind), mgr, controller.Options{
 			Reconciler: view.Limit(kind, r), MaxConcurrentReconciles: config.MaxWorkers,
-			RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](firstRetry, lastRetry),
+			RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](apply.FirstRetry, apply.LastRetry),
 		})
 		if err != nil {
 			return fmt.Errorf("create the %s controller: %w", kind, err)

@@ -21,11 +21,8 @@ func (p *pass) finalize(ctx context.Context) (time.Duration, error) {
 		return 0, errGone
 	}
 	since := p.object.GetDeletionTimestamp().Time
-	if err := p.report(ctx, plan.Terminating(p.status, time.Now()), nil); err != nil {
-		return 0, err
-	}
 	if left := discoveryLag - time.Since(since); left > 0 && left <= discoveryLag {
-		return left, nil
+		return left, p.report(ctx, plan.Terminating(p.status, nil, time.Now()), nil)
 	}
 	disown, err := p.kindIsGoing()
 	if err != nil {
@@ -53,13 +50,8 @@ func (p *pass) finalize(ctx context.Context) (time.Duration, error) {
 	if len(next.Steps()) == 0 && len(next.Waits) == 0 {
 		return 0, p.setFinalizer(ctx, false)
 	}
-	outcome := p.executor(inst, access).Run(ctx, &next)
-	for _, failure := range outcome.Failures {
-		if p.failures == 0 {
-			p.emit(ctx, plan.Event{Reason: string(failure.Reason), Warning: true, Message: failure.Message})
-		}
-	}
-	return p.after(&next, outcome), nil
+	outcome := p.executor(inst, access).Run(ctx, "", &next)
+	return p.after(&next, outcome), p.report(ctx, plan.Terminating(p.status, outcome.Failures, time.Now()), nil)
 }
 
 // kindIsGoing reports whether the installation is deleted because its CRD is. Discovery then stops

@@ -28,8 +28,6 @@ import (
 )
 
 const (
-	// firstRetry and lastRetry bound the back-off after a failure.
-	firstRetry, lastRetry = 100 * time.Millisecond, 15 * time.Second
 	// cacheLag is how long the cache may take to show a write before the API server is read instead.
 	cacheLag = 2 * time.Second
 	// eager and patient bound the time between the samples that a plan waits on.
@@ -109,7 +107,7 @@ func (p *pass) converge(ctx context.Context) (time.Duration, error) {
 	if err := p.setFinalizer(ctx, needsFinalizer(inst)); err != nil {
 		return 0, err
 	}
-	outcome := p.executor(inst, access).Run(ctx, &next)
+	outcome := p.executor(inst, access).Run(ctx, inst.Inputs, &next)
 	if ctx.Err() != nil {
 		return 0, ctx.Err()
 	}
@@ -200,21 +198,19 @@ func (p *pass) access(inst *model.Installation, objects snapshot.Objects) observ
 
 func (p *pass) executor(inst *model.Installation, access observe.Access) *apply.Executor {
 	return &apply.Executor{
-		Client: p.view.Client(), Namespace: p.key.Namespace, Fleet: p.fleet, Access: access, Writes: &p.writes,
+		Client: p.view.Client(), Namespace: p.key.Namespace, Fleet: p.fleet, Access: access, Writes: &p.writes, Backoff: &p.backoff,
 		Log: p.log, Emit: p.emit, Mask: func(text string) string { return plan.Mask(text, inst) },
 	}
 }
 
-// after returns how soon to look again: when the plan says, or after a back-off if steps failed.
+// after returns how soon to look again: when the plan says, or when a step is to be tried again.
 func (p *pass) after(next *plan.Plan, outcome plan.Outcome) time.Duration {
-	if !outcome.Interrupted && len(outcome.Failures) == 0 {
-		p.failures = 0
-		return next.Wake
+	retry := p.backoff.Next()
+	if outcome.Interrupted && len(outcome.Failures) == 0 {
+		retry = eager
 	}
-	retry := min(firstRetry<<min(p.failures, 10), lastRetry)
-	p.failures++
-	if next.Wake > 0 {
-		return min(retry, next.Wake)
+	if retry == 0 || next.Wake > 0 && next.Wake < retry {
+		return next.Wake
 	}
 	return retry
 }

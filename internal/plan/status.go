@@ -78,9 +78,9 @@ func Invalid(last chiv1.Status, generation int64, problems problem.List, now tim
 }
 
 // Terminating returns the status of an installation that is being deleted.
-func Terminating(last chiv1.Status, now time.Time) chiv1.Status {
+func Terminating(last chiv1.Status, failures []Wait, now time.Time) chiv1.Status {
 	r := report{last: last, status: last}
-	status, _ := r.conclude([]Wait{{Reason: Removing, Message: "the installation is being deleted"}}, now)
+	status, _ := r.conclude(append(failures, Wait{Reason: Removing, Message: "the installation is being deleted"}), now)
 	status.Status = chiv1.StatusTerminating
 	return status
 }

@@ -50,7 +50,7 @@ func rootCommand(program string) *cobra.Command {
 	})
 	root.AddCommand(
 		operator.Command(),
-		operator.ConfigCommand(),
+		clusterCommand(operator.ConfigCommand),
 		validateCommand(),
 		renderCommand(),
 		manifestsCommand(),

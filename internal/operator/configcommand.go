@@ -22,9 +22,8 @@ import (
 	"github.com/hearth-operator/hearth/internal/config"
 )
 
-// ConfigCommand returns `hearth config`.
-func ConfigCommand() *cobra.Command {
-	rules, overrides := clientcmd.NewDefaultClientConfigLoadingRules(), &clientcmd.ConfigOverrides{}
+// ConfigCommand returns `hearth config`, for the cluster that loader selects.
+func ConfigCommand(loader clientcmd.ClientConfig) *cobra.Command {
 	var output string
 	cmd := &cobra.Command{
 		Use:   "config [OPERATOR]",
@@ -38,7 +37,6 @@ of its Deployment, which is needed only where there are several.`,
 			if output != "" && output != "json" {
 				return fmt.Errorf("--output is %q; write json, or leave it out for a table", output)
 			}
-			loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides)
 			connection, err := loader.ClientConfig()
 			if err != nil {
 				return fmt.Errorf("find the cluster: %w", err)
@@ -68,10 +66,6 @@ of its Deployment, which is needed only where there are several.`,
 		},
 	}
 	cmd.Flags().StringVarP(&output, "output", "o", "", "json, in place of a table")
-	cmd.Flags().StringVar(&rules.ExplicitPath, clientcmd.RecommendedConfigPathFlag, "", "path to the kubeconfig file")
-	names := clientcmd.RecommendedConfigOverrideFlags("")
-	names.ClusterOverrideFlags.APIServer.ShortName = "s"
-	clientcmd.BindOverrideFlags(overrides, cmd.Flags(), names)
 	return cmd
 }
 

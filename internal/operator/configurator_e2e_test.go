@@ -23,6 +23,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	chiv1 "github.com/hearth-operator/hearth/api/clickhouse/v1"
@@ -110,10 +111,12 @@ func writeFile(t *testing.T, path, content string) string {
 	return path
 }
 
-func hearthConfig(t require.TestingT, args ...string) string {
+func hearthConfig(t require.TestingT, namespace string, args ...string) string {
 	var out bytes.Buffer
-	cmd := ConfigCommand()
-	cmd.SetArgs(args)
+	overrides := &clientcmd.ConfigOverrides{}
+	overrides.Context.Namespace = namespace
+	cmd := ConfigCommand(clientcmd.NewNonInteractiveDeferredLoadingClientConfig(clientcmd.NewDefaultClientConfigLoadingRules(), overrides))
+	cmd.SetArgs(append([]string{}, args...)) // Nil would stand for the test's own arguments.
 	cmd.SetOut(&out)
 	require.NoError(t, cmd.Execute())
 	return out.String()
@@ -155,10 +158,10 @@ func TestConfigurationIsLiveAndShown(t *testing.T) {
 
 	c.Add(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: own, Name: "login"}, StringData: map[string]string{"username": "u", "password": "hunter3"}})
 	eventually(t, func(t *assert.CollectT) {
-		assert.Regexp(t, `clickhouse.access.password +Secret \S+/login +\*+\n`, hearthConfig(t, "-n", own))
+		assert.Regexp(t, `clickhouse.access.password +Secret \S+/login +\*+\n`, hearthConfig(t, own))
 	})
 	assert.Equal(t, "hunter3", p.view.Config().Access.Password)
-	shown := hearthConfig(t, "-n", own, "-o", "json", defaultName)
+	shown := hearthConfig(t, own, "-o", "json", defaultName)
 	assert.True(t, json.Valid([]byte(shown)))
 	assert.NotContains(t, shown, "hunter")
 

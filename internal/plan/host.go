@@ -97,8 +97,12 @@ func (p *pass) viewHost(spec *model.Host, last chiv1.HostStatus) *host {
 	h.wanted = p.wantedTemplate(h, running)
 	h.applied = appliedTemplate(h)
 	h.volume = p.dataVolume(h)
-	if h.set == nil && h.pod != nil && h.pod.DeletionTimestamp == nil && h.pod.Labels[p.inst.Kind.Label("ready")] == "yes" {
-		h.record.Volume = h.volume // The record went with the StatefulSet.
+	if h.set == nil {
+		// The record went with the StatefulSet. Status has a copy, and failing that the pod's label tells.
+		h.record.Volume = last.Volume
+		if !h.served() && h.pod != nil && h.pod.DeletionTimestamp == nil && h.pod.Labels[p.inst.Kind.Label("ready")] == "yes" {
+			h.record.Volume = h.volume
+		}
 	}
 	h.health = p.healthOf(h)
 	p.release(h, last, running)

@@ -161,7 +161,7 @@ func (p *pass) stepMembership() {
 			e.file = append(e.file, member(h))
 		}
 	case e.committed == nil:
-		p.relistLeavers()
+		p.relistDropped()
 		e.changing = !settled
 		if !e.founding {
 			p.out.wait(NoQuorum, "", "no leader is known, so writes fail; bring a majority of the members back. "+
@@ -176,18 +176,24 @@ func (p *pass) stepMembership() {
 	}
 }
 
-// relistLeavers puts back into the file the leaving members that are down while there is no leader.
-// Their removal may not be committed, and Keeper does not start on a file that lacks its own id.
-func (p *pass) relistLeavers() {
+// relistDropped puts back the members that were dropped from the file and are down while there is
+// no leader. Their removal may not be committed, and Keeper does not start on a file without its id.
+func (p *pass) relistDropped() {
 	e := &p.ensemble
+	running := func(pod *corev1.Pod) bool { return pod != nil && snapshot.ServerStatus(pod).State.Running != nil }
+	for _, h := range p.hosts {
+		if h.served() && p.hasData(h) && !e.lists(h.ReplicaIndex) && !running(h.pod) {
+			e.file = append(e.file, member(h))
+		}
+	}
 	for _, r := range p.removals {
 		id, known := serverID(r.set)
-		running := r.pod != nil && snapshot.ServerStatus(r.pod).State.Running != nil
 		deleting := slices.ContainsFunc(r.doomed, func(claim *corev1.PersistentVolumeClaim) bool { return claim.DeletionTimestamp != nil })
-		if known && !e.lists(id) && !running && !deleting {
+		if known && !e.lists(id) && !running(r.pod) && !deleting {
 			e.file = append(e.file, leavingMember(r.set, id, e.file[0]))
 		}
 	}
+	slices.SortFunc(e.file, func(a, b render.Member) int { return a.ID - b.ID })
 }
 
 // leavingMember describes a member that the spec no longer has, after the pattern of one that it does.

@@ -114,7 +114,7 @@ func (p *pass) describe() {
 func (p *pass) hostStatus(h *host, last chiv1.HostStatus) chiv1.HostStatus {
 	state := chiv1.HostStatus{
 		Name: h.Name, State: string(h.health.state), Version: h.server.Version, Role: h.server.Role, Synced: h.server.Synced,
-		Wanted: h.wanted.Digest, Released: h.asked, LastRestart: last.LastRestart,
+		Wanted: h.wanted.Digest, Released: h.asked, LastRestart: last.LastRestart, Volume: h.next.record.Volume,
 	}
 	if h.applied != nil && h.differs(h.wanted) {
 		if state.PendingRestart = last.PendingRestart; state.PendingRestart == "" || last.Wanted != state.Wanted {

@@ -129,6 +129,8 @@ type HostStatus struct {
 	PendingRestart string `json:"pendingRestart,omitempty"`
 	// The changes for which the operator last restarted it.
 	LastRestart string `json:"lastRestart,omitempty"`
+	// The data volume with which it last entered service, in case its StatefulSet is deleted.
+	Volume string `json:"volume,omitempty"`
 	// Digest of the pod that is wanted. It tells whose edit changed that pod.
 	Wanted string `json:"wanted,omitempty"`
 	// Whether the owner asked for the pending restart.

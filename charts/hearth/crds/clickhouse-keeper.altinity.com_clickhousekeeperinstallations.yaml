@@ -2268,6 +2268,10 @@ spec:
                     version:
                       description: The version that the server reports.
                       type: string
+                    volume:
+                      description: The data volume with which it last entered service,
+                        in case its StatefulSet is deleted.
+                      type: string
                     wanted:
                       description: Digest of the pod that is wanted. It tells whose
                         edit changed that pod.

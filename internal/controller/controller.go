@@ -10,7 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
@@ -95,7 +94,7 @@ func Register(mgr manager.Manager, view *scope.View, identity Identity) error {
 	for _, kind := range []model.Kind{model.ClickHouse, model.Keeper} {
 		r := &reconciler{
 			kind: kind, view: view, identity: identity, logs: logs, discovery: kinds,
-			log: slog.New(logr.ToSlogHandler(mgr.GetLogger())), memories: map[types.NamespacedName]*memory{},
+			log: slog.Default(), memories: map[types.NamespacedName]*memory{},
 		}
 		c, err := controller.New(string(kind), mgr, controller.Options{
 			Reconciler: view.Limit(kind, r), MaxConcurrentReconciles: config.MaxWorkers,

@@ -12,9 +12,9 @@ var readAtStart = []string{"default/background_*_pool_size", "default/max_*_for_
 var (
 	always    = model.Version{}
 	supported = model.Oldest
-	// checked is the release whose system.server_settings the table was compared with. A setting
+	// Checked is the release whose system.server_settings the table was compared with. A setting
 	// whose history is not known counts as reloadable from there on.
-	checked = model.Version{Major: 26, Minor: 7}
+	Checked = model.Version{Major: 26, Minor: 7}
 )
 
 // sectionsSince gives the first release that reloads each nested section or path, none of which
@@ -46,7 +46,7 @@ var SettingsSince = map[string]model.Version{
 	"max_concurrent_select_queries":              supported,
 	"mark_cache_size":                            {Major: 24, Minor: 8},
 	"uncompressed_cache_size":                    {Major: 24, Minor: 8},
-	"max_waiting_queries":                        checked,
+	"max_waiting_queries":                        Checked,
 }
 
 // Reloads reports whether a server of that version applies a setting when it reloads. An unknown

@@ -90,6 +90,13 @@ func (s *server) dropDatabase(ctx context.Context, d database) error {
 
 func (s *server) confirmGone(ctx context.Context, entry registration) error {
 	state, err := s.lookUp(ctx, entry)
+	// A server that had given up on its entries leaves them, and no later call would know of them.
+	if state == registered && !s.legacy() {
+		if err := s.unregister(ctx, entry, entry.byPath(), Keeper{}); err != nil {
+			return err
+		}
+		state, err = s.lookUp(ctx, entry)
+	}
 	if state == registered {
 		return fmt.Errorf("%s is still in Keeper", entry)
 	}

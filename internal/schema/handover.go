@@ -54,7 +54,8 @@ func (s *server) flush(ctx context.Context) error {
 	if s.legacy() {
 		return cmp.Or(flushAll("Buffer", "OPTIMIZE TABLE "), s.awaitSends(ctx))
 	}
-	if err := s.exec(ctx, "SYSTEM FLUSH ASYNC INSERT QUEUE", nil); err != nil {
+	// A server that is configured without this queue refuses to flush it.
+	if err := s.exec(ctx, "SYSTEM FLUSH ASYNC INSERT QUEUE", nil); err != nil && clickhouse.Code(err) != badArguments {
 		return fmt.Errorf("flush asynchronous inserts: %w", err)
 	}
 	if err := outcome(ctx, flushAll("Buffer", "OPTIMIZE TABLE "), flushAll("Distributed", "SYSTEM FLUSH DISTRIBUTED ")); err != nil {

@@ -58,7 +58,8 @@ func (s *server) countRows(ctx context.Context) ([]*rowCount, error) {
 		queries = append(queries, "SELECT database, name AS table"+from+" AND has_own_data AND engine != 'Distributed' AND NOT "+storing)
 	}
 	if s.has("detached_tables") {
-		queries = append(queries, fmt.Sprintf("SELECT database, table, %d AS total FROM system.detached_tables WHERE %s", someRows, clickhouse.UserTables))
+		queries = append(queries, fmt.Sprintf("SELECT database, table, %d AS total FROM system.detached_tables WHERE database IN "+
+			"(SELECT name FROM system.databases WHERE name != 'system' AND engine IN ('Atomic', 'Ordinary', 'Replicated'))", someRows))
 	}
 	var counts []*rowCount
 	for _, text := range queries {

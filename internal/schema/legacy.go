@@ -102,35 +102,46 @@ func (s *server) restoreOld(ctx context.Context) []error {
 		return []error{err}
 	}
 	known := index(tables, func(t *table) tableName { return t.tableName })
+	// A table is past turning back once it is detached; until then Keeper may yet return.
 	var begun []tableName
+	replicated := byName(replicas)
 	for _, t := range tables {
-		if name, ok := strings.CutPrefix(t.Table, notePrefix); ok {
-			begun = append(begun, tableName{t.Database, name})
+		name, noted := strings.CutPrefix(t.Table, notePrefix)
+		if n := (tableName{t.Database, name}); noted && (replicated[n].Path == "" || known[n.prefixed(asidePrefix)] != nil) {
+			begun = append(begun, n)
 		}
 	}
 	errs := each(begun, func(_ int, name tableName) error { return about(s.rebuild(ctx, name), "restore table %s", name) })
-	replicas = slices.DeleteFunc(replicas, func(r replica) bool {
-		return known[r.tableName] == nil || slices.Contains(begun, r.tableName) || strings.HasPrefix(r.Table, asidePrefix)
-	})
+	replicas = slices.DeleteFunc(replicas, func(r replica) bool { return known[r.tableName] == nil || slices.Contains(begun, r.tableName) })
 	return append(errs, each(replicas, func(_ int, r replica) error {
-		state, err := s.lookUp(ctx, r.registration())
-		if aside := (tableName{r.Database, asidePrefix + r.Table}); state == lost && known[aside] != nil {
-			err = fmt.Errorf("table %s is left from an earlier restore; drop or rename it", aside)
-		} else if state == lost {
-			note := lex(fmt.Sprintf("CREATE VIEW %s AS SELECT %s AS definition",
-				tableName{r.Database, notePrefix + r.Table}, clickhouse.Literal(known[r.tableName].Definition.text)))
-			if err = redact(s.client.Exec(ctx, note.text, s.known(fixedSettings)), note); err == nil {
-				err = s.rebuild(ctx, r.tableName)
-			}
-		}
-		return about(err, "restore table %s", r.tableName)
+		return about(s.restoreOldTable(ctx, r, known), "restore table %s", r.tableName)
 	})...)
 }
 
-// rebuild stands in for SYSTEM RESTORE REPLICA: the table is renamed and made a plain MergeTree, then
+func (n tableName) prefixed(prefix string) tableName {
+	return tableName{n.Database, prefix + n.Table}
+}
+
+func (s *server) restoreOldTable(ctx context.Context, r replica, known map[tableName]*table) error {
+	if state, err := s.lookUp(ctx, r.registration()); state != lost {
+		return err
+	}
+	if aside := r.prefixed(asidePrefix); known[aside] != nil {
+		return fmt.Errorf("table %s is left from an earlier restore; drop or rename it", aside)
+	}
+	if note := r.prefixed(notePrefix); known[note] == nil {
+		text := fmt.Sprintf("CREATE VIEW %s AS SELECT %s AS definition", note, clickhouse.Literal(known[r.tableName].Definition.text))
+		if err := s.client.Exec(ctx, text, s.known(fixedSettings)); err != nil {
+			return redact(err, lex(text))
+		}
+	}
+	return s.rebuild(ctx, r.tableName)
+}
+
+// rebuild stands in for SYSTEM RESTORE REPLICA: the table is made a plain MergeTree and renamed, then
 // created again and given its parts back. Which of those steps is next follows from what exists.
 func (s *server) rebuild(ctx context.Context, name tableName) error {
-	note, aside := tableName{name.Database, notePrefix + name.Table}, tableName{name.Database, asidePrefix + name.Table}
+	note, aside := name.prefixed(notePrefix), name.prefixed(asidePrefix)
 	noted, err := s.show(ctx, "SELECT definition FROM "+note.String())
 	if len(noted) != 1 {
 		return cmp.Or(err, fmt.Errorf("view %s gives no definition", note))
@@ -141,16 +152,15 @@ func (s *server) rebuild(ctx context.Context, name tableName) error {
 		return err
 	}
 	present := index(rows, func(t table) tableName { return t.tableName })
-	replicates := func(n tableName) bool { return strings.HasPrefix(present[n].Engine, "Replicated") }
-	steps := []string{fmt.Sprintf("RENAME TABLE %s TO %s", name, aside), "DETACH TABLE " + aside.String(), unreplicated(noted[0], aside).text, noted[0].text}
-	switch exists, setAside := replicates(name), present[aside].Engine != ""; {
-	case exists && setAside:
+	steps := []string{"DETACH TABLE " + name.String(), unreplicated(noted[0]).text, fmt.Sprintf("RENAME TABLE %s TO %s", name, aside), noted[0].text}
+	switch engine, setAside := present[name].Engine, present[aside].Engine != ""; {
+	case setAside && engine != "":
 		steps = nil
-	case replicates(aside):
-		steps = steps[1:]
 	case setAside:
 		steps = steps[3:]
-	case !exists:
+	case engine == "":
+		steps = steps[1:]
+	case !strings.HasPrefix(engine, "Replicated"):
 		steps = steps[2:]
 	}
 	for _, step := range steps {
@@ -159,13 +169,14 @@ func (s *server) rebuild(ctx context.Context, name tableName) error {
 		}
 	}
 	spare, err := s.refill(ctx, name, aside)
-	if err == nil {
-		err = s.exec(ctx, "DROP TABLE "+note.String(), nil)
-	}
-	if err == nil && !spare {
-		return fmt.Errorf("it now has the rows of the replica that was restored first; this one's differ, and are kept in %s", aside)
-	} else if err != nil {
+	if err != nil {
 		return err
+	}
+	if err := s.exec(ctx, "DROP TABLE "+note.String(), nil); err != nil {
+		return err
+	}
+	if !spare {
+		return fmt.Errorf("it now has the rows of the replica that was restored first; this one's differ, and are kept in %s", aside)
 	}
 	return s.exec(context.WithoutCancel(ctx), "DROP TABLE "+aside.String(), nil)
 }
@@ -207,11 +218,11 @@ func (s *server) refill(ctx context.Context, name, aside tableName) (spare bool,
 }
 
 // unreplicated returns the statement that attaches a replicated table's files as a plain table.
-func unreplicated(s statement, name tableName) statement {
+func unreplicated(s statement) statement {
 	engine, limit := s.clause("ENGINE", "=")+2, s.engineArguments()[1]+1
 	if s.reads(limit, ",") {
 		limit++
 	}
 	s = s.splice(engine, limit, strings.TrimPrefix(s.at(engine).text, "Replicated")+"(")
-	return s.splice(0, s.bodyAt(), "ATTACH TABLE "+name.String())
+	return s.splice(0, 1, "ATTACH")
 }

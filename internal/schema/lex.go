@@ -128,6 +128,6 @@ func (s statement) find(start int, words ...string) int {
 
 // splice puts text in the place of the tokens from first up to, but not including, limit.
 func (s statement) splice(first, limit int, text string) statement {
-	parts := []string{strings.TrimRight(s.text[:s.at(first).start], " "), text, s.text[s.at(limit).start:]}
+	parts := []string{strings.TrimSpace(s.text[:s.at(first).start]), text, s.text[s.at(limit).start:]}
 	return lex(strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " "))
 }

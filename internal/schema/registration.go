@@ -16,6 +16,8 @@ import (
 
 // The servers' error codes that call for something other than giving up.
 const (
+	badArguments         = 36
+	syntaxError          = 62
 	fileDoesNotExist     = 107
 	timeoutExceeded      = 159
 	replicaAlreadyExists = 253

@@ -44,7 +44,6 @@ func (s *server) restoreDatabase(ctx context.Context, d database) error {
 	if state, err := s.lookUp(ctx, entry); state != lost {
 		return err
 	}
-	const syntaxError = 62
 	err := s.exec(ctx, "SYSTEM RESTORE DATABASE REPLICA "+clickhouse.Name(d.Name), nil)
 	if clickhouse.Code(err) == syntaxError {
 		return errors.New("this release cannot restore a Replicated database; 25.8 and later can")

@@ -27,15 +27,15 @@ func (s statement) masked() bool {
 	return s.lacksPassword()
 }
 
+var passwordMethods = []string{"plaintext_password", "sha256_password", "double_sha1_password", "bcrypt_password", "scram_sha256_password"}
+
 // lacksPassword finds a user whose password is hidden: that leaves no mask, only the method's name.
 func (s statement) lacksPassword() bool {
 	if !s.reads(0, "CREATE", "USER") {
 		return false
 	}
 	for i := s.bodyAt(); i < len(s.tokens); i++ {
-		method := s.tokens[i]
-		if method.kind == word && strings.HasSuffix(method.text, "_password") && method.text != "no_password" &&
-			(s.reads(i-1, "WITH") || s.reads(i-1, ",")) && !s.reads(i+1, "BY") {
+		if s.tokens[i].kind == word && slices.Contains(passwordMethods, s.tokens[i].text) && !s.reads(i+1, "BY") {
 			return true
 		}
 	}

@@ -84,78 +84,28 @@ func (c *copier) copyTables(ctx context.Context) []error {
 		return present[t.identity()] != nil || t.owner != nil && present[t.owner.tableName] != nil
 	})
 	// The tables of a Replicated database arrive by themselves.
-	awaited := map[string]bool{}
-	missing = slices.DeleteFunc(missing, func(t *table) bool {
-		if src.databases[t.Database].replicated() {
-			awaited[t.Database] = true
-		}
-		return awaited[t.Database]
-	})
-	early, late := src.graph.order(missing)
-	batches := append([][]task{c.databaseTasks(src, databases)}, c.tableTasks(src, databases, early)...)
-	errs := perform(ctx, batches...)
+	own := slices.DeleteFunc(slices.Clone(missing), func(t *table) bool { return src.databases[t.Database].replicated() })
+	awaited := index(without(missing, own), func(t *table) string { return t.Database })
+	b := &builder{copier: c, src: src, databases: databases, pending: index(missing, func(t *table) *table { return t })}
+	early, late := src.graph.order(own)
+
+	errs := perform(ctx, c.databaseTasks(src, databases))
+	if len(errs) > 0 {
+		clear(awaited)
+	}
+	errs = append(errs, perform(ctx, b.tasks(early)...)...)
 	for _, name := range slices.Sorted(maps.Keys(awaited)) {
 		if err := c.awaitDatabase(ctx, name); err != nil {
 			errs = append(errs, err)
 		}
 	}
+	if len(errs) == 0 {
+		errs = perform(ctx, b.tasks(late)...)
+	}
 	if len(errs) > 0 {
 		return errs
 	}
-	if errs := perform(ctx, c.tableTasks(src, databases, late)...); len(errs) > 0 {
-		return errs
-	}
 	return c.verify(ctx, src)
-}
-
-func (c *copier) tableTasks(src *source, databases map[string]database, batches [][]*table) [][]task {
-	// A view's definition does not follow changes to its inner table. So that table is made from its
-	// own definition and the view is attached to it, unless the server would give it another name.
-	attaches := func(view *table) bool {
-		existing, exists := databases[view.Database]
-		return view.Engine == "MaterializedView" && !view.Definition.refreshable() &&
-			(!exists || existing.Engine == src.databases[view.Database].Engine)
-	}
-	tasks := make([][]task, len(batches))
-	for i, batch := range batches {
-		for _, t := range batch {
-			if t.owner != nil && !attaches(t.owner) {
-				continue
-			}
-			holder := t
-			if inner := slices.IndexFunc(src.graph[t], func(other *table) bool { return other.owner == t }); inner >= 0 {
-				holder = src.graph[t][inner]
-			}
-			s := t.Definition.replayable(holder.UUID)
-			attach := holder != t && attaches(t)
-			if attach {
-				s = s.splice(0, 1, "ATTACH")
-			}
-			tasks[i] = append(tasks[i], task{"create " + t.describe(), func(ctx context.Context) error {
-				if t.masked(src.revealed) {
-					return errMasked
-				}
-				// Attaching checks nothing, and would leave a view without its table.
-				if attach {
-					if err := c.to.exec(ctx, "DESCRIBE TABLE "+holder.String(), nil); err != nil {
-						return err
-					}
-				}
-				return c.register(ctx, s, src.replicas[holder.tableName])
-			}})
-		}
-	}
-	return tasks
-}
-
-// masked never trusts a mask among an engine's arguments or in a dictionary, where credentials are.
-func (t *table) masked(revealed bool) bool {
-	s := t.Definition.statement
-	if !revealed || t.Engine == "Dictionary" {
-		return s.masked()
-	}
-	engine := s.clause("ENGINE", "=")
-	return engine >= 0 && lex(s.text[s.at(engine).start:s.at(s.clausesEnd()).start]).masked()
 }
 
 func (t *table) describe() string {

@@ -52,7 +52,7 @@ func settingsFirst(paths []string) []string {
 // specChanges returns the paths in which two templates differ, revision names aside.
 func specChanges(from, to *template) []string {
 	generic := func(t *template) any {
-		text := encode(map[string]any{"metadata": map[string]any{"annotations": t.Annotations}, "spec": t.Spec})
+		text := encode(map[string]any{"metadata": map[string]any{"annotations": merged(t.Annotations)}, "spec": t.Spec})
 		for _, name := range []string{t.Boot.Group, t.Boot.Own} {
 			text = strings.ReplaceAll(text, "-"+name+`"`, `"`)
 		}

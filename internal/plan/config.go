@@ -8,6 +8,7 @@ import (
 	"github.com/hearth-operator/hearth/internal/model"
 	"github.com/hearth-operator/hearth/internal/render"
 	"github.com/hearth-operator/hearth/internal/revision"
+	"github.com/hearth-operator/hearth/internal/snapshot"
 )
 
 // configState is what a pass knows and decides about configuration objects.
@@ -22,7 +23,9 @@ type configState struct {
 	// markers holds the marker that each written object has after this pass.
 	markers map[string]string
 	// unsettled holds the objects with an edit that is unconfirmed or was rejected.
-	unsettled       map[string]bool
+	unsettled map[string]bool
+	// ignoresPriority is set while some server can be steered only by leaving a host out.
+	ignoresPriority bool
 	peersLoaded     *bool
 	forgetAddresses bool
 }
@@ -51,6 +54,7 @@ func newConfigState(p *pass) configState {
 		state.topology = append(state.topology, fmt.Sprintf("%s-topology-%d", p.inst.Prefix, part+1))
 	}
 	for _, pod := range p.snap.Pods {
+		state.ignoresPriority = state.ignoresPriority || !render.KnowsPriority(model.ImageVersion(snapshot.ServerContainer(&pod.Spec).Image))
 		if pod.Status.PodIP != "" && pod.Labels[model.PreflightLabel] == "" {
 			state.addresses = append(state.addresses, pod.Status.PodIP)
 		}
@@ -210,7 +214,7 @@ func (p *pass) planTopology() {
 	for part, files := range parts {
 		name := p.config.topology[part]
 		p.config.kept[name] = true
-		p.out.do(Prepare, p.store(name, revision.Topology, part, p.inst.Scope, files, nil)...)
+		p.out.do(Prepare, p.store(name, revision.Topology, part, p.inst.Scope, files, p.raftNotes(files))...)
 	}
 }
 
@@ -222,6 +226,12 @@ func (p *pass) route(h *host) render.Route {
 	case record.Volume == "" && !record.Founder && p.established[h.Shard.Cluster]:
 		return render.Unlisted
 	case len(h.Shard.Hosts) > 1 && (record.Turn != nil || record.Volume != "" && !h.admits(record)):
+		// A shard must never drop out of the list: queries would silently miss its rows.
+		if p.config.ignoresPriority && slices.ContainsFunc(p.siblings(h), func(other *host) bool {
+			return other.admits(other.next.record) && other.next.record.Turn == nil
+		}) {
+			return render.Unlisted
+		}
 		return render.Steered
 	default:
 		return render.Listed

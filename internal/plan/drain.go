@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"slices"
 	"time"
 
 	"github.com/hearth-operator/hearth/internal/model"
@@ -53,7 +54,7 @@ func (p *pass) drained(h *host) bool {
 }
 
 func (p *pass) clientsGone(h *host) bool {
-	if !h.server.Used {
+	if !slices.ContainsFunc(p.hosts, func(other *host) bool { return other.server.Used }) {
 		return h.server.Quiet > 0 // Idle, as seen by two samples at least.
 	}
 	turn := h.record.Turn

@@ -45,6 +45,8 @@ func (p *pass) planHosts() {
 func (p *pass) advance(h *host) {
 	if !h.rolledBack {
 		h.next.record.RolledBack = ""
+	} else {
+		p.out.Waits = append(p.out.Waits, *takenBack(h))
 	}
 	if h.runs(h.goal) && !h.restartAsked() {
 		h.next.template = h.goal // The pod is as wanted already, whatever the StatefulSet says.
@@ -192,7 +194,8 @@ func (p *pass) dryRun(h *host) []Action {
 func (p *pass) rollBack(h *host) bool {
 	turn := h.record.Turn
 	if h.Shard.Cluster.Rollout.OnFailure != model.Rollback || turn == nil || turn.Previous == nil || h.rolledBack ||
-		h.health.reason != HostFailing || !h.runs(h.wanted) || turn.Previous.Digest == h.wanted.Digest || p.corrected(h) {
+		h.health.reason != HostFailing || !h.runs(h.wanted) || turn.Previous.Digest == h.wanted.Digest ||
+		p.corrected(h) || p.lacksConfig(&turn.Previous.Spec) {
 		return false
 	}
 	h.next.template = turn.Previous
@@ -207,13 +210,12 @@ func (p *pass) rollBack(h *host) bool {
 // pod was made. Its failure then says nothing about the present spec.
 func (p *pass) corrected(h *host) bool {
 	for folder, name := range h.wanted.Boot.Names(p.inst, h.Host) {
-		stored := p.stored(name)
-		if stored.editedAt().After(h.pod.CreationTimestamp.Time) ||
-			slices.ContainsFunc(revision.Diff(folder, stored.files, h.content[folder]), revision.Entry.NeedsTrial) {
+		if slices.ContainsFunc(revision.Diff(folder, p.stored(name).files, h.content[folder]), revision.Entry.NeedsTrial) {
 			return true
 		}
 	}
-	return false
+	return p.inst.Kind == model.Keeper && !p.storedLists(h.ReplicaIndex) ||
+		slices.ContainsFunc(mounted(h.pod), func(name string) bool { return p.stored(name).editedAt().After(h.pod.CreationTimestamp.Time) })
 }
 
 // retryCrashed replaces a failing pod whose configuration was since corrected in place, rather
@@ -235,6 +237,9 @@ func (p *pass) retryCrashed(h *host) bool {
 // reportHealth says why a host is not serving, unless something more specific was said.
 func (p *pass) reportHealth(h *host) {
 	lagging := h.health.reason == CatchingUp && p.inst.Kind == model.ClickHouse && h.admitted() && h.record.Turn == nil
+	if lagging {
+		p.out.report.warn(h.Name + ": " + h.health.cause) // It still serves, so it is ready.
+	}
 	if h.health.state == stateServing || lagging {
 		return
 	}

@@ -60,3 +60,9 @@ func requireQuotas(users model.Settings, version model.Version) {
 		}
 	}
 }
+
+// KnowsPriority reports whether a server honours a replica's priority in remote_servers. One that
+// does not also fails a query outright when a listed replica's name does not resolve.
+func KnowsPriority(version model.Version) bool {
+	return version.AtLeast(20, 6)
+}

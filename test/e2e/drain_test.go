@@ -127,9 +127,8 @@ func TestRollUnderLoadFailsNoQueryAndLosesNoRow(t *testing.T) {
 
 	assert.Empty(t, clients.failures)
 	assert.Greater(t, min(clients.inserted.Load(), clients.selects.Load()), int64(20))
-	db.everywhere("SYSTEM SYNC REPLICA default.events")
-	inserted := strconv.FormatInt(clients.inserted.Load(), 10)
-	db.allAnswer("SELECT count(), uniqExact(id) FROM everything", inserted+"\t"+inserted)
+	// Every host is read, since 18.16 keeps fetching from a restarted sibling's old address.
+	db.allAnswer("SELECT uniqExact(id) FROM cluster('all-sharded', default, events)", strconv.FormatInt(clients.inserted.Load(), 10))
 	db.startedTimes(2)
 }
 

@@ -52,15 +52,15 @@ func TestReloadableChangesNeedNoRestart(t *testing.T) {
 func TestFailedReloadIsUndoneAndReported(t *testing.T) {
 	db := newScenario(t).clickHouse(shape{image: newImage}).ready()
 	// Users skip preflight, so only the reload can find this out.
-	db.edit("spec: {configuration: {users: {bob/password: bob-secret, bob/networks/ip: '::/0', bob/grants/query: GRANT NONSENSE}}}")
-	assert.Contains(t, db.waitsFor("ReloadFailed").Message, "Syntax error")
+	db.edit("spec: {configuration: {users: {bob/password: bob-secret, bob/networks/ip: '::/0', bob/profile: nowhere}}}")
+	assert.Contains(t, db.waitsFor("ReloadFailed").Message, "nowhere")
 
 	db.kubectl("delete", "pod", db.host("0-0")+"-0")
 	db.untilStarted("0-0", 2)
 	assert.Empty(t, db.history.crashes(), "the last good content was back in place")
 	db.waitsFor("ReloadFailed")
 
-	db.edit("spec: {configuration: {users: {bob/grants/query: GRANT SELECT ON *.*}}}")
+	db.edit("spec: {configuration: {users: {bob/profile: default}}}")
 	require.NoError(t, db.ready().login(t, "0-0", "bob", "bob-secret"))
 	db.startedTimes(2)
 }
@@ -74,6 +74,9 @@ func TestTableOfReloadableSettingsAgreesWithTheServer(t *testing.T) {
 	for _, row := range rows {
 		name, changeable, _ := strings.Cut(row, "\t")
 		reloads := revision.Reloads(strings.ReplaceAll(name, ".", "/"), version)
+		if name == "logger.level" {
+			continue // The logger reloads by itself, which that table does not know.
+		}
 		// The table is complete for the release that it was made from, and cautious for others.
 		if reloads || version.Major == revision.Checked.Major && version.Minor == revision.Checked.Minor {
 			assert.Equal(t, changeable == "Yes", reloads, "%s is %s", name, changeable)

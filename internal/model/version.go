@@ -36,16 +36,22 @@ func ParseVersion(text string) (Version, bool) {
 
 // ImageVersion returns the release that an image's tag promises.
 func ImageVersion(image string) Version {
+	version, _ := TaggedVersion(image)
+	return version
+}
+
+// TaggedVersion is ImageVersion, and also reports whether the tag says anything about the release.
+func TaggedVersion(image string) (Version, bool) {
 	name, _, pinned := strings.Cut(image, "@")
 	_, tag, _ := strings.Cut(name[strings.LastIndex(name, "/")+1:], ":")
 	// A custom image's own numbering, such as v1.2, says nothing about ClickHouse.
 	if version, ok := ParseVersion(tag); ok && version.Major >= 18 && version.Major < Newest.Major {
-		return version
+		return version, true
 	}
 	if !pinned && (tag == "" || strings.HasPrefix(tag, "latest") || strings.HasPrefix(tag, "head")) {
-		return Newest
+		return Newest, true
 	}
-	return Oldest
+	return Oldest, false
 }
 
 // AtLeast reports whether v is the given release or a later one.

@@ -16,6 +16,7 @@ const (
 	tlsPort   = "secureclient"
 	httpPort  = "http"
 	httpsPort = "https"
+	zkPort    = "zk"
 	raftPort  = "raft"
 )
 
@@ -67,7 +68,7 @@ func namedPorts(kind model.Kind, ports model.Ports) []corev1.ContainerPort {
 		}
 	}
 	if kind == model.Keeper {
-		add("zk", ports.ZK)
+		add(zkPort, ports.ZK)
 		add("zk-secure", ports.TLS)
 		add(raftPort, ports.Raft)
 		return named

@@ -169,3 +169,15 @@ func TestVolumesThatNameAltinitysConfigMapsGetTheSecrets(t *testing.T) {
 	assert.Equal(t, []corev1.VolumeProjection{secret("topology", item)}, volumes[1].Projected.Sources)
 	assert.Equal(t, host.Pod.Spec.Volumes[2], volumes[2])
 }
+
+func TestKeeperBeforeItsReadinessEndpointIsProbedOnItsClientPort(t *testing.T) {
+	for tag, endpoint := range map[string]bool{"23.8.16-alpine": false, "23.11": false, "23.12": true, "latest": true, "custom": true} {
+		inst := installation(model.Keeper, 3)
+		pod := &inst.Hosts[0].Pod
+		pod.Spec.Containers[pod.Server].Image = "clickhouse/clickhouse-keeper:" + tag
+		probe := server(inst).ReadinessProbe
+		if assert.Equal(t, endpoint, probe.HTTPGet != nil, tag) && !endpoint {
+			assert.Equal(t, "zk", probe.TCPSocket.Port.StrVal)
+		}
+	}
+}

@@ -12,7 +12,7 @@ const startupAttempts = 365 * 24 * 60 * 60
 
 // addProbes fills in the probes that the container lacks.
 func addProbes(server *corev1.Container, kind model.Kind, ports model.Ports) {
-	alive, ready := checks(kind, ports)
+	alive, ready := checks(kind, server.Image, ports)
 	if server.LivenessProbe == nil {
 		// Two minutes without an answer: a server under heavy load is slow, not dead.
 		server.LivenessProbe = probe(alive, 10, 10, 12)
@@ -28,15 +28,17 @@ func addProbes(server *corev1.Container, kind model.Kind, ports model.Ports) {
 }
 
 // checks need no shell, which distroless images lack.
-func checks(kind model.Kind, ports model.Ports) (alive, ready corev1.ProbeHandler) {
+func checks(kind model.Kind, image string, ports model.Ports) (alive, ready corev1.ProbeHandler) {
 	switch {
 	case kind == model.Keeper:
 		// Only this port opens before there is a quorum.
 		alive = connect(raftPort)
-		if ports.Control != 0 {
-			// This fails without a quorum, which restarting the member would not mend.
-			return alive, get(keeperReadyPath, intstr.FromInt32(ports.Control), corev1.URISchemeHTTP)
+		if version, known := model.TaggedVersion(image); ports.Control == 0 || known && !version.AtLeast(23, 12) {
+			// Without the endpoint, the best sign is the client port, which opens with the first quorum.
+			return alive, connect(zkPort)
 		}
+		// This fails without a quorum, which restarting the member would not mend.
+		return alive, get(keeperReadyPath, intstr.FromInt32(ports.Control), corev1.URISchemeHTTP)
 	case ports.HTTP != 0:
 		alive = get("/ping", intstr.FromString(httpPort), corev1.URISchemeHTTP)
 	case ports.HTTPS != 0:

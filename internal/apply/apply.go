@@ -41,7 +41,7 @@ type Executor struct {
 // Run carries out a plan's stages until one has a failed step. Inputs identifies what it was made from.
 func (e *Executor) Run(ctx context.Context, inputs string, p *plan.Plan) plan.Outcome {
 	e.Backoff.begin(inputs, p)
-	var outcome plan.Outcome
+	outcome := plan.Outcome{Unfinished: map[string]string{}}
 	var mu sync.Mutex
 	for _, stage := range p.Stages {
 		var steps errgroup.Group
@@ -49,11 +49,14 @@ func (e *Executor) Run(ctx context.Context, inputs string, p *plan.Plan) plan.Ou
 		failures, blocked := make([]*plan.Wait, len(stage)), false
 		for i, step := range stage {
 			steps.Go(func() error {
-				failure, ok := e.runStep(ctx, step)
+				failure, remains, ok := e.runStep(ctx, step)
 				mu.Lock()
 				defer mu.Unlock()
 				if ok {
 					outcome.Succeeded = append(outcome.Succeeded, step)
+				}
+				if remains != "" {
+					outcome.Unfinished[step.Host] = remains
 				}
 				failures[i] = failure
 				blocked = blocked || !ok && !step.Optional
@@ -74,10 +77,11 @@ func (e *Executor) Run(ctx context.Context, inputs string, p *plan.Plan) plan.Ou
 	return outcome
 }
 
-// runStep returns no failure for a step that merely has to be planned again.
-func (e *Executor) runStep(ctx context.Context, step plan.Step) (failure *plan.Wait, ok bool) {
+// runStep returns no failure for a step that merely has to be planned again. Remains says what
+// a server has yet to do.
+func (e *Executor) runStep(ctx context.Context, step plan.Step) (failure *plan.Wait, remains string, ok bool) {
 	if failure := e.Backoff.pausing(step); failure != nil {
-		return failure, false
+		return failure, "", false
 	}
 	for _, action := range step.Actions {
 		err := e.do(ctx, action)
@@ -86,20 +90,23 @@ func (e *Executor) runStep(ctx context.Context, step plan.Step) (failure *plan.W
 			continue
 		}
 		message := e.Mask(fmt.Sprintf("%s: %s", action, err))
-		if errors.Is(err, errStale) || errors.Is(err, schema.ErrUnfinished) {
-			e.Log.Debug("Put off", "cause", message)
-			return nil, false
+		if errors.Is(err, schema.ErrUnfinished) {
+			return nil, e.Mask(err.Error()), false
 		}
-		failure = &plan.Wait{Reason: reasonOf(step, action, err), Host: step.Host, Message: message}
+		if errors.Is(err, errStale) {
+			e.Log.Debug("Put off", "cause", message)
+			return nil, "", false
+		}
+		failure = &plan.Wait{Reason: reasonOf(action, err), Host: step.Host, Message: message}
 		if e.Backoff.failed(step, *failure) {
 			e.Log.Warn("Failed to " + message)
 		}
-		return failure, false
+		return failure, "", false
 	}
 	if step.Event != nil {
 		e.Emit(ctx, *step.Event)
 	}
-	return nil, true
+	return nil, "", true
 }
 
 func (e *Executor) do(ctx context.Context, action plan.Action) (err error) {
@@ -125,13 +132,11 @@ func (e *Executor) do(ctx context.Context, action plan.Action) (err error) {
 	}
 }
 
-func reasonOf(step plan.Step, action plan.Action, err error) plan.Reason {
+func reasonOf(action plan.Action, err error) plan.Reason {
 	_, hook := action.(plan.RunHook)
 	_, copying := action.(plan.CopySchema)
 	_, root := action.(plan.CreateRoot)
 	switch {
-	case step.Optional:
-		return plan.RequestFailed
 	case hook:
 		return plan.HookFailed
 	case copying:

@@ -122,7 +122,11 @@ func (e *Executor) delete(ctx context.Context, action plan.Delete) error {
 	if action.Orphan {
 		propagation = metav1.DeletePropagationOrphan
 	}
-	err := e.Client.Delete(ctx, blank(action.Object), client.Preconditions{UID: &uid}, client.PropagationPolicy(propagation))
+	options := []client.DeleteOption{client.Preconditions{UID: &uid}, client.PropagationPolicy(propagation)}
+	if action.Force {
+		options = append(options, client.GracePeriodSeconds(0))
+	}
+	err := e.Client.Delete(ctx, blank(action.Object), options...)
 	if apierrors.IsConflict(err) {
 		return errStale
 	}

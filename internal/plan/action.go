@@ -41,6 +41,8 @@ type Delete struct {
 	Object client.Object
 	// Orphan leaves what the object owns running.
 	Orphan bool
+	// Force removes a pod without waiting for its node.
+	Force bool
 }
 
 // Unchanged fails unless the API server still has these objects as the snapshot does. It precedes

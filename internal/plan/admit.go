@@ -95,7 +95,7 @@ func (p *pass) enter(h *host) {
 	}
 	if p.lostForGood(h) {
 		h.next.record.Lost = p.lossTask()
-		h.next.event = &Event{Reason: "DataLost", Warning: true, Message: lossMessage(h.Name)}
+		h.next.event = &Event{Reason: "DataLost", Warning: true, Message: p.lossMessage(h)}
 	}
 	h.next.first = append(h.next.first, hostHooks(h, h.Shard.Cluster.HostHooks.Post, events...)...)
 	h.next.record.Volume, h.next.record.Schema, h.next.record.Turn, h.next.record.Woken = h.volume, nil, nil, false
@@ -204,7 +204,11 @@ func (p *pass) lossTask() string {
 	return "task/" + p.inst.TaskID
 }
 
-func lossMessage(host string) string {
+func (p *pass) lossMessage(h *host) string {
+	remedy := "restore it from a backup"
+	if p.inst.Kind == model.Keeper {
+		remedy = "run hearth restore-replicas for each installation that uses this Keeper"
+	}
 	return fmt.Sprintf("%s came back on an empty volume and had no replica, so its data is lost; "+
-		"restore it from a backup, then change taskID to clear this warning", host)
+		"%s, then change taskID to clear this warning", h.Name, remedy)
 }

@@ -2,8 +2,11 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/hearth-operator/hearth/internal/model"
 	"github.com/hearth-operator/hearth/internal/render"
@@ -47,8 +50,8 @@ func (p *pass) dryRunClaims(h *host) []Action {
 	return actions
 }
 
-// planClaims keeps a host's live claims current. Each change is a step of its own, so that a
-// rejected resize holds back neither the labels nor the host.
+// planClaims keeps a host's live claims current. A resize is an optional step of its own, so
+// that its rejection holds nothing back.
 func (p *pass) planClaims(h *host) {
 	for _, spec := range h.Claims {
 		live := p.snap.Claims[spec.Name]
@@ -56,17 +59,71 @@ func (p *pass) planClaims(h *host) {
 			continue
 		}
 		next := *live
-		if next.ObjectMeta = overlay(live.ObjectMeta, p.claim(spec).ObjectMeta); !sameMeta(next.ObjectMeta, live.ObjectMeta) {
+		next.ObjectMeta = overlay(live.ObjectMeta, p.claim(spec).ObjectMeta)
+		delete(next.Annotations, formerMemberKey) // The member was wanted again before it was gone.
+		if !sameMeta(next.ObjectMeta, live.ObjectMeta) {
 			p.out.add(Act, Step{Host: h.Name, Actions: []Action{Patch{Old: live, New: &next}}})
 		}
 		if live.Status.Phase == corev1.ClaimBound {
 			p.resize(h, spec, live)
 		}
-		if class, wanted := live.Spec.StorageClassName, spec.Spec.StorageClassName; wanted != nil && class != nil && *class != *wanted {
-			p.out.report.warn(fmt.Sprintf("claim %s has storage class %q, which cannot be changed to %q in place; "+
-				"to rebuild the host from a replica, run: hearth replace-host %s", live.Name, *class, *wanted, h.Name))
+		switch {
+		case p.misclassed(h, spec):
+			p.claimAgain(h, spec, live)
+		case classDiffers(spec, live):
+			p.out.report.warn(fmt.Sprintf("claim %s has storage class %q, which cannot be changed to %q in place; to rebuild the host "+
+				"from a replica, run: hearth replace-host %s -n %s", live.Name, *live.Spec.StorageClassName, *spec.Spec.StorageClassName, h.Name, p.inst.Namespace))
 		}
 	}
+}
+
+func classDiffers(spec model.Claim, live *corev1.PersistentVolumeClaim) bool {
+	class, wanted := live.Spec.StorageClassName, spec.Spec.StorageClassName
+	return class != nil && wanted != nil && *class != *wanted
+}
+
+// misclassed reports whether a host's pod waits for a claim that never got a volume, and whose
+// class the spec has corrected since. Admission may rewrite classes, so each is tried once.
+func (p *pass) misclassed(h *host, spec model.Claim) bool {
+	live := p.snap.Claims[spec.Name]
+	return live != nil && classDiffers(spec, live) && !p.done(classKey(spec)) &&
+		live.Spec.VolumeName == "" && h.health.reason == Unschedulable
+}
+
+func classKey(spec model.Claim) string {
+	return "class/" + spec.Name + "/" + *spec.Spec.StorageClassName
+}
+
+// claimAgain deletes a claim that has no volume, and the pod whose successor makes it anew.
+func (p *pass) claimAgain(h *host, spec model.Claim, live *corev1.PersistentVolumeClaim) {
+	if h.set == nil || h.differs(h.wanted) || p.templatesOutdated(h) {
+		return
+	}
+	p.out.add(Act, Step{
+		Host: h.Name, Done: classKey(spec),
+		Actions: []Action{Unchanged{Objects: []client.Object{live}}, Delete{Object: live}, Delete{Object: h.pod}},
+		Event: &Event{Reason: "ClaimReplaced", Message: fmt.Sprintf(
+			"Claim %s never got a volume, and is made anew with storage class %q", live.Name, *spec.Spec.StorageClassName)},
+	})
+}
+
+// claimsOutgrown reports whether a host's StatefulSet is to be made anew for its claim templates:
+// when the host is settled, or is about to need a new claim.
+func (p *pass) claimsOutgrown(h *host) bool {
+	if h.set == nil || h.differs(h.wanted) || h.next.record != h.record || h.next.event != nil || !h.Shard.Cluster.Rollout.Recreate {
+		return false
+	}
+	needed := p.toReplace(h) != nil || slices.ContainsFunc(h.Claims, func(spec model.Claim) bool { return p.misclassed(h, spec) })
+	return (needed || p.serving(h)) && p.templatesOutdated(h)
+}
+
+// templatesOutdated reports whether a StatefulSet with the wanted pod template would make its next
+// claim, or name its next pod, other than the spec says.
+func (p *pass) templatesOutdated(h *host) bool {
+	return !p.fixedFieldsAgree(h) || slices.ContainsFunc(h.set.Spec.VolumeClaimTemplates, func(live corev1.PersistentVolumeClaim) bool {
+		claim := h.Claims[slices.IndexFunc(h.Claims, func(claim model.Claim) bool { return claim.Volume == live.Name })]
+		return !covers(&claim.Spec, &live.Spec) || !equality.Semantic.DeepEqual(claim.Spec.StorageClassName, live.Spec.StorageClassName)
+	})
 }
 
 // resize treats the spec's size as a minimum, since a volume cannot shrink and may grow by other means.
@@ -84,7 +141,7 @@ func (p *pass) resize(h *host, spec model.Claim, live *corev1.PersistentVolumeCl
 	}
 	if changed {
 		p.out.add(Act, Step{
-			Host: h.Name, Actions: []Action{Patch{Old: live, New: next}},
+			Host: h.Name, Actions: []Action{Patch{Old: live, New: next}}, Optional: true,
 			Event: &Event{Reason: string(Resizing), Message: fmt.Sprintf("Changing claim %s in place, to at least %s", live.Name, wanted)},
 		})
 	}

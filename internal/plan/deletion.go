@@ -42,7 +42,7 @@ func (d Deletion) Next(snap snapshot.Snapshot) Plan {
 		}
 		return out
 	}
-	if d.Orphan || orphaned(snap.Objects) || strings.EqualFold(snap.Annotations[Protect], "true") {
+	if d.Orphan || orphaned(snap.Objects) || protected(snap) {
 		return out
 	}
 	var doomed []*corev1.PersistentVolumeClaim
@@ -72,6 +72,10 @@ func (d Deletion) Next(snap snapshot.Snapshot) Plan {
 		out.wait(Removing, "", "its pods are shutting down")
 	}
 	return out
+}
+
+func protected(snap snapshot.Snapshot) bool {
+	return strings.EqualFold(snap.Annotations[Protect], "true")
 }
 
 func isHostPod(pod *corev1.Pod) bool {

@@ -6,7 +6,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
@@ -155,22 +154,6 @@ func (p *pass) fixedFieldsAgree(h *host) bool {
 		live = append(live, claim.Name)
 	}
 	return slices.Equal(wanted, live) && h.set.Spec.ServiceName == h.Service.Name
-}
-
-// claimsOutgrown reports whether the StatefulSet of a settled host would make its next claim, or
-// name its next pod, other than the spec says.
-func (p *pass) claimsOutgrown(h *host) bool {
-	if h.set == nil || h.differs(h.wanted) || h.out() || !p.serving(h) || h.next.record != h.record || h.next.event != nil ||
-		!h.Shard.Cluster.Rollout.Recreate {
-		return false
-	}
-	if !p.fixedFieldsAgree(h) {
-		return true
-	}
-	return slices.ContainsFunc(h.set.Spec.VolumeClaimTemplates, func(live corev1.PersistentVolumeClaim) bool {
-		claim := h.Claims[slices.IndexFunc(h.Claims, func(claim model.Claim) bool { return claim.Volume == live.Name })]
-		return !covers(&claim.Spec, &live.Spec) || !equality.Semantic.DeepEqual(claim.Spec.StorageClassName, live.Spec.StorageClassName)
-	})
 }
 
 func replicas(running bool) *int32 {

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/hearth-operator/hearth/internal/model"
 	"github.com/hearth-operator/hearth/internal/revision"
@@ -45,6 +46,8 @@ func (p *pass) holdCreation(h *host) *Wait {
 	switch {
 	case p.offline, h.runs(h.wanted):
 		return nil
+	case p.formerVolume(h) != nil:
+		return p.formerVolume(h)
 	case p.inst.Kind == model.Keeper && !p.ensemble.lists(h.ReplicaIndex):
 		return waitf(Membership, "members join one at a time")
 	case p.inst.Stopped:
@@ -79,16 +82,24 @@ func (p *pass) start(h *host) {
 	p.out.wait(Starting, h.Name, "it is being started")
 }
 
-// planZookeeperRoots creates each root once; a server refuses to work below one that is missing.
+// planZookeeperRoots creates each root, since a server refuses to work below one that is missing.
+// It does so once more whenever tables turn read-only, as Keeper may have lost the root too.
 func (p *pass) planZookeeperRoots() {
 	planned := map[string]bool{}
 	for _, cluster := range p.inst.Clusters {
 		zookeeper := cluster.Zookeeper
-		if p.rootExists(zookeeper) || zookeeper.Awaited != "" || p.inst.Stopped || planned[rootKey(zookeeper)] {
+		if zookeeper == nil || zookeeper.Root == "" {
 			continue
 		}
-		planned[rootKey(zookeeper)] = true
-		p.out.add(Act, Step{Actions: []Action{CreateRoot{Zookeeper: zookeeper}}, Done: rootKey(zookeeper)})
+		key := rootKey(zookeeper)
+		again := p.done(key) && slices.ContainsFunc(p.hosts, func(h *host) bool { return h.Shard.Cluster == cluster && h.server.ReadOnly > 0 })
+		if again {
+			key += "/again"
+		}
+		if !p.done(key) && zookeeper.Awaited == "" && !p.inst.Stopped && !planned[key] {
+			planned[key] = true
+			p.out.add(Act, Step{Actions: []Action{CreateRoot{Zookeeper: zookeeper}}, Done: key, Optional: again})
+		}
 	}
 }
 

@@ -6,9 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/hearth-operator/hearth/internal/model"
 	"github.com/hearth-operator/hearth/internal/render"
 	"github.com/hearth-operator/hearth/internal/snapshot"
@@ -31,6 +28,8 @@ type ensemble struct {
 	// founding is set until some member has served.
 	founding bool
 	changing bool
+	// withdrawn is set when this pass drops from the file a member that was not seen to join.
+	withdrawn bool
 }
 
 func (e *ensemble) lists(id int) bool {
@@ -67,6 +66,10 @@ func (p *pass) storedMembers() []render.Member {
 		return nil
 	}
 	return members
+}
+
+func (p *pass) storedLists(id int) bool {
+	return slices.ContainsFunc(p.storedMembers(), func(m render.Member) bool { return m.ID == id })
 }
 
 // refuseRenamedMembers keeps each id at its address: Keeper ignores a file that moves one.
@@ -119,7 +122,7 @@ func (p *pass) hasData(h *host) bool {
 	if h.pod != nil {
 		return h.admitted() && h.volume != ""
 	}
-	return slices.ContainsFunc(h.Claims, func(claim model.Claim) bool {
+	return p.formerVolume(h) == nil && slices.ContainsFunc(h.Claims, func(claim model.Claim) bool {
 		live := p.snap.Claims[claim.Name]
 		return live != nil && live.DeletionTimestamp == nil && (h.set == nil || string(live.UID) == h.record.Volume)
 	})
@@ -176,31 +179,6 @@ func (p *pass) stepMembership() {
 	}
 }
 
-// relistDropped puts back the members that were dropped from the file and are down while there is
-// no leader. Their removal may not be committed, and Keeper does not start on a file without its id.
-func (p *pass) relistDropped() {
-	e := &p.ensemble
-	running := func(pod *corev1.Pod) bool { return pod != nil && snapshot.ServerStatus(pod).State.Running != nil }
-	for _, h := range p.hosts {
-		if h.served() && p.hasData(h) && !e.lists(h.ReplicaIndex) && !running(h.pod) {
-			e.file = append(e.file, member(h))
-		}
-	}
-	for _, r := range p.removals {
-		id, known := serverID(r.set)
-		deleting := slices.ContainsFunc(r.doomed, func(claim *corev1.PersistentVolumeClaim) bool { return claim.DeletionTimestamp != nil })
-		if known && !e.lists(id) && !running(r.pod) && !deleting {
-			e.file = append(e.file, leavingMember(r.set, id, e.file[0]))
-		}
-	}
-	slices.SortFunc(e.file, func(a, b render.Member) int { return a.ID - b.ID })
-}
-
-// leavingMember describes a member that the spec no longer has, after the pattern of one that it does.
-func leavingMember(set *appsv1.StatefulSet, id int, like render.Member) render.Member {
-	return render.Member{ID: id, Host: set.Spec.ServiceName + strings.TrimPrefix(like.Host, serviceOf(like)), Port: like.Port}
-}
-
 // awaitCommit sees the file's one difference from the committed membership through.
 func (p *pass) awaitCommit() {
 	e := &p.ensemble
@@ -210,7 +188,7 @@ func (p *pass) awaitCommit() {
 			continue
 		}
 		if m.ID >= len(p.hosts) {
-			e.file = slices.Delete(e.file, i, i+1) // No longer wanted, and it never joined.
+			e.file, e.withdrawn = slices.Delete(e.file, i, i+1), true
 			p.out.wait(Membership, "", "member %d no longer joins", m.ID)
 			return
 		}
@@ -281,6 +259,9 @@ func (p *pass) nextMember(listed []int) {
 	switch {
 	case joiner >= 0:
 		// The step must not begin with a member that cannot start.
+		if p.formerVolume(p.hosts[joiner]) != nil {
+			return
+		}
 		if wait := p.tried(p.hosts[joiner]); wait != nil {
 			p.out.Waits = append(p.out.Waits, *wait)
 			return

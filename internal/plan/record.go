@@ -21,7 +21,7 @@ const (
 	ReplaceHost = model.Prefix + "replace-host"
 	// RestoreRequest has lost Keeper entries restored, once for each new value.
 	RestoreRequest = model.Prefix + "restore-replicas"
-	// Protect, when "true", makes volumes and Keeper entries outlive the installation.
+	// Protect, when "true", makes volumes and Keeper entries outlive the installation and its hosts.
 	Protect = model.Prefix + "protect"
 )
 

@@ -8,10 +8,8 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/hearth-operator/hearth/internal/model"
-	"github.com/hearth-operator/hearth/internal/render"
 	"github.com/hearth-operator/hearth/internal/snapshot"
 )
 
@@ -21,8 +19,8 @@ type removal struct {
 	pod    *corev1.Pod
 	server snapshot.Server
 	record record
-	// doomed are its claims that are not to be retained.
-	doomed []*corev1.PersistentVolumeClaim
+	// doomed are its claims that are to be deleted, and kept the others.
+	doomed, kept []*corev1.PersistentVolumeClaim
 	// cluster is nil if that is removed too. survivors are what stays of its shard.
 	cluster   *model.Cluster
 	survivors []*host
@@ -48,7 +46,9 @@ func (p *pass) viewRemoval(set *appsv1.StatefulSet) *removal {
 		if !its || !covers(selector, claim.Labels) {
 			continue
 		}
-		if !p.inst.Retain.Claims && !p.retains(claim, volume) {
+		if p.inst.Retain.Claims || protected(p.snap) || p.retains(claim, volume) {
+			r.kept = append(r.kept, claim)
+		} else {
 			r.doomed = append(r.doomed, claim)
 		}
 	}
@@ -103,9 +103,11 @@ func (p *pass) retire(r *removal) {
 				survivors = append(survivors, survivor.PodName())
 			}
 		}
+		hostHooks := p.inst.HostHooks
 		if r.cluster != nil {
-			actions = hooks(pod, r.cluster.HostHooks.Pre, model.HostDelete, model.HostShutdown)
+			hostHooks = r.cluster.HostHooks
 		}
+		actions = hooks(pod, hostHooks.Pre, model.HostDelete, model.HostShutdown)
 		if p.Waived != DataLossRefused && !p.consents(name) {
 			actions = append(actions, HandOver{From: pod, To: survivors})
 		}
@@ -117,11 +119,10 @@ func (p *pass) retire(r *removal) {
 }
 
 // deleteHost deletes the claims before the StatefulSet, which is all that remembers them.
-func (p *pass) deleteHost(r *removal) {
+func (p *pass) deleteHost(r *removal, actions ...Action) {
 	if p.awaitsClaims(r) {
 		return
 	}
-	var actions []Action
 	if p.inst.Kind == model.ClickHouse && !p.retainsData(r) && (r.cluster == nil || r.cluster.Rollout.DropOnDelete) {
 		i := slices.IndexFunc(r.survivors, func(h *host) bool { return h.server.Answers && h.server.Replicated > 0 })
 		switch {
@@ -138,10 +139,11 @@ func (p *pass) deleteHost(r *removal) {
 			actions = append(actions, Delete{Object: claim})
 		}
 	}
-	p.out.add(Act, Step{
-		Host: r.set.Name, Actions: append(actions, Delete{Object: r.set}),
-		Event: &Event{Reason: eventRemoved, Message: fmt.Sprintf("Removed %s and %d of its claims", r.set.Name, len(r.doomed))},
-	})
+	if p.inst.Kind == model.Keeper {
+		actions = append(actions, markFormerMember(r)...)
+	}
+	message := fmt.Sprintf("Removed %s; claims deleted: %d, kept: %d", r.set.Name, len(r.doomed), len(r.kept))
+	p.out.add(Act, Step{Host: r.set.Name, Actions: append(actions, Delete{Object: r.set}), Event: &Event{Reason: eventRemoved, Message: message}})
 }
 
 // awaitsClaims reports whether a new StatefulSet may have made claims that are not in sight yet.
@@ -155,18 +157,4 @@ func (p *pass) awaitsClaims(r *removal) bool {
 func (p *pass) retainsData(r *removal) bool {
 	name := dataMount(p.inst.Kind, &r.set.Spec.Template.Spec) + "-" + r.set.Name + "-0"
 	return p.snap.Claims[name] != nil && !slices.Contains(r.doomed, p.snap.Claims[name])
-}
-
-// removeMember deletes a Keeper member once the ensemble has committed to doing without it. Until
-// then it stops and starts with the others, who may need its vote.
-func (p *pass) removeMember(r *removal) {
-	id, known := serverID(r.set)
-	e := &p.ensemble
-	if p.Waived == Membership || known && e.committed != nil && !slices.Contains(e.committed, id) && !e.lists(id) &&
-		!slices.ContainsFunc(p.storedMembers(), func(m render.Member) bool { return m.ID == id }) {
-		p.deleteHost(r)
-	} else if next := *r.set; !ptr.Equal(next.Spec.Replicas, replicas(!p.inst.Stopped)) {
-		next.Spec.Replicas = replicas(!p.inst.Stopped)
-		p.out.add(Act, Step{Host: r.set.Name, Actions: []Action{Patch{Old: r.set, New: &next}}})
-	}
 }

@@ -95,7 +95,7 @@ func (p *pass) describe() {
 			r.held = state.PendingRestart
 		}
 		if h.next.record.Lost != "" {
-			r.warn(lossMessage(h.Name))
+			r.warn(p.lossMessage(h))
 		}
 		if p.consents(h.Name) {
 			r.warn(fmt.Sprintf("the annotation %s names %s, whose rows could be deleted without a further question; remove it", AllowDataLoss, h.Name))

@@ -66,6 +66,9 @@ func (p *pass) planService(spec *model.Service, host string) {
 }
 
 func (p *pass) planBudgets() {
+	if p.inst.Kind == model.Keeper && len(p.leaving) > 0 {
+		return // The smaller ensemble's budget would let the larger one lose its quorum.
+	}
 	keep := map[string]bool{}
 	for _, wanted := range render.Budgets(p.inst) {
 		keep[wanted.Name] = true

@@ -22,9 +22,10 @@ const (
 
 // Reasons of conditions, beside those of waits.
 const (
-	reasonReady   = "Ready"
-	reasonStopped = "Stopped"
-	reasonHeld    = "RestartHeld"
+	reasonReady     = "Ready"
+	reasonStopped   = "Stopped"
+	reasonHeld      = "RestartHeld"
+	reasonSuspended = "Suspended"
 )
 
 // Outcome is what became of a plan's steps.
@@ -32,6 +33,8 @@ type Outcome struct {
 	Succeeded []Step
 	// Failures explains the steps that failed.
 	Failures []Wait
+	// Unfinished says, by host, what remains of a step that needs more time.
+	Unfinished map[string]string
 	// Interrupted is set when some steps did not run, or lost a race.
 	Interrupted bool
 }
@@ -52,6 +55,11 @@ func (p *Plan) Conclude(outcome Outcome, warnings problem.List, now time.Time) (
 	r.status.HostsUnchanged = max(0, r.status.HostsCompleted-r.status.HostsAdded-r.status.HostsUpdated)
 	r.status.Warnings = bounded(slices.Concat(r.status.Warnings, texts(warnings)))
 	waits := slices.Concat(outcome.Failures, p.Waits)
+	for host, remains := range outcome.Unfinished {
+		if i := slices.IndexFunc(waits, func(wait Wait) bool { return wait.Host == host }); i >= 0 {
+			waits[i].Message += ": " + remains
+		}
+	}
 	if outcome.Interrupted && len(waits) == 0 {
 		if r.last.ObservedGeneration == r.status.ObservedGeneration && r.last.Status == chiv1.StatusCompleted {
 			return r.last, nil // The next pass, which follows at once, knows better.
@@ -75,6 +83,22 @@ func Invalid(last chiv1.Status, generation int64, problems problem.List, now tim
 		waits = append(waits, Wait{Reason: InvalidSpec, Message: text})
 	}
 	return r.conclude(waits, now)
+}
+
+// Suspended returns the status of an installation that the operator is told to leave alone. All
+// but Ready stays as it was last seen.
+func Suspended(last chiv1.Status, generation int64, now time.Time) (chiv1.Status, []Event) {
+	const message = "the operator neither watches nor changes anything, deletion included, until spec.suspend is lifted"
+	status := last
+	status.ObservedGeneration, status.Conditions = generation, slices.Clone(last.Conditions)
+	meta.SetStatusCondition(&status.Conditions, metav1.Condition{
+		Type: chiv1.ConditionReady, Status: metav1.ConditionUnknown, Reason: reasonSuspended, Message: message,
+		ObservedGeneration: generation, LastTransitionTime: metav1.NewTime(now.Truncate(time.Second)),
+	})
+	if meta.IsStatusConditionPresentAndEqual(last.Conditions, chiv1.ConditionReady, metav1.ConditionUnknown) {
+		return status, nil
+	}
+	return status, []Event{{Reason: reasonSuspended, Message: message}}
 }
 
 // Terminating returns the status of an installation that is being deleted.

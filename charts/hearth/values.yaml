@@ -36,6 +36,11 @@ rbac:
   # Grants Roles in the watched namespaces and the operator's own, and nothing cluster-wide.
   namespaceScoped: false
 
+# Refuses to delete an installation that has the annotation hearth-operator.github.io/protect: "true",
+# in any namespace. Needs Kubernetes 1.30, and the right to create cluster-wide objects.
+admissionPolicy:
+  enabled: false
+
 serviceAccount:
   create: true
   name: ""

@@ -18,6 +18,7 @@ type manifestsOptions struct {
 	watch                             []string
 	replicas                          uint16
 	namespaced, crds, createNamespace bool
+	admissionPolicy                   bool
 }
 
 func manifestsCommand() *cobra.Command {
@@ -40,6 +41,7 @@ It gets a ClusterRole whatever the scope, so that the scope can grow while it ru
 	flags.StringSliceVar(&o.watch, "watch", nil, "the namespaces to manage: names or patterns, separated by commas")
 	flags.BoolVar(&o.namespaced, "namespaced", false, "grant Roles in the watched namespaces and the operator's, and no ClusterRole")
 	flags.Uint16Var(&o.replicas, "replicas", 1, "the number of operator pods, of which one leads")
+	flags.BoolVar(&o.admissionPolicy, "admission-policy", false, "include a policy that refuses to delete protected installations")
 	flags.BoolVar(&o.crds, "crds", true, "include the CRDs")
 	flags.BoolVar(&o.createNamespace, "create-namespace", true, "include the operator's Namespace, unless it is one of Kubernetes' own")
 	output := addFormatFlag(command, "yaml")
@@ -65,6 +67,7 @@ func (o manifestsOptions) documents() ([]string, error) {
 		"operator":         map[string]any{"image": image},
 		"watch":            map[string]any{"namespaces": watch},
 		"rbac":             map[string]any{"namespaceScoped": o.namespaced},
+		"admissionPolicy":  map[string]any{"enabled": o.admissionPolicy},
 		"crdHook":          map[string]any{"enabled": false},
 	})
 	if err != nil {

@@ -51,6 +51,8 @@ func rootCommand(program string) *cobra.Command {
 	root.AddCommand(
 		operator.Command(),
 		clusterCommand(operator.ConfigCommand),
+		clusterCommand(replaceHostCommand),
+		clusterCommand(restoreReplicasCommand),
 		validateCommand(),
 		renderCommand(),
 		manifestsCommand(),

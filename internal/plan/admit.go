@@ -81,7 +81,7 @@ func (p *pass) enter(h *host) {
 			h.next.template = turn.Previous
 		}
 		h.next.event = &Event{Reason: "RestartCalledOff", Message: h.Name + " is back in service without a restart"}
-	case turn != nil:
+	case turn != nil && turn.Previous != nil:
 		events = turn.Events
 		h.next.event = &Event{Reason: eventRejoined, Message: h.Name + " is back in service"}
 	case !h.served():
@@ -125,10 +125,14 @@ func (p *pass) wiped(h *host) bool {
 		p.out.ask(h.PodName(), snapshot.Ask{})
 		p.out.ask(other.PodName(), snapshot.Ask{Inventory: true})
 		started := snapshot.ServerStatus(h.pod).State.Running.StartedAt
-		if inventory := other.server.Inventory; inventory != nil && other.server.At.After(started.Time) && h.server.At.After(other.server.At) &&
-			slices.ContainsFunc(inventory.Tables, func(table snapshot.Table) bool { return table.Inactive > absent }) {
+		inventory := other.server.Inventory
+		if inventory != nil && !slices.ContainsFunc(inventory.Tables, func(table snapshot.Table) bool { return table.Inactive > absent }) {
+			continue
+		}
+		if inventory != nil && other.server.At.After(started.Time) && !h.server.At.Before(other.server.At) {
 			return true
 		}
+		p.out.wait(Probing, h.Name, "it has no tables, so %s is asked whether it should", other.Name)
 	}
 	return false
 }

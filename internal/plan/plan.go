@@ -113,7 +113,7 @@ func (pl Planner) begin(inst *model.Installation, snap snapshot.Snapshot) *pass 
 func (p *pass) run() {
 	p.planCredentials()
 	p.viewHosts()
-	if p.refusesLayout() || p.refusesRemoval() || p.awaitsClusterHooks() {
+	if p.refusesLayout() || p.adoptsStrays() || p.refusesRemoval() || p.awaitsClusterHooks() {
 		p.out.Stages[Prepare] = nil
 		p.out.report.keepProgress()
 	} else {

@@ -18,7 +18,8 @@ func serverID(set *appsv1.StatefulSet) (int, bool) {
 }
 
 func (p *pass) membershipChanging(h *host) *Wait {
-	if !p.ensemble.changing || h.health.down || h.record.Turn != nil {
+	// A member that lacks its configuration never sees the new file, so the change waits for its restart.
+	if !p.ensemble.changing || h.health.down || h.record.Turn != nil || p.lacksConfig(&h.pod.Spec) {
 		return nil
 	}
 	return waitf(Membership, "members restart once the membership is settled")
@@ -45,6 +46,9 @@ func (p *pass) breaksQuorum(h *host) *Wait {
 		return waitf(Quorum, "member %s is restarting", others[i].Name)
 	}
 	members := max(len(p.ensemble.committed), len(p.ensemble.file))
+	if p.ensemble.committed != nil && p.lacksConfig(&h.pod.Spec) {
+		members = len(p.ensemble.committed)
+	}
 	needed := min(members/2+1, members-1)
 	serving := slices.DeleteFunc(others, func(other *host) bool {
 		return !p.serving(other) || !slices.Contains(p.ensemble.committed, other.ReplicaIndex)

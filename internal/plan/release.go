@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+
 	chiv1 "github.com/hearth-operator/hearth/api/clickhouse/v1"
 	"github.com/hearth-operator/hearth/internal/revision"
 )
@@ -20,12 +22,15 @@ func (p *pass) release(h *host, last chiv1.HostStatus, running revision.Boot) {
 	progress := p.snap.Status.Progress
 	known := progress.Inputs != ""
 	edited := known && progress.Inputs != p.inst.Inputs && last.Wanted != h.wanted.Digest
+	if last.Name == "" && meta.IsStatusConditionTrue(p.snap.Status.Conditions, chiv1.ConditionRestartPending) {
+		edited = false // A leaving host that is taken back waits with the others.
+	}
 	newTask := known && progress.TaskID != p.inst.TaskID && p.inst.TaskID != "" && !strings.HasPrefix(p.inst.TaskID, "auto-")
 	if (edited || newTask) && !last.Released {
 		p.out.WriteAhead = true
 	}
 	requested := h.wanted.Boot.Request != running.Request || h.restartAsked()
-	h.asked = last.Released || edited || newTask || requested || p.inst.RollHeld
+	h.asked = last.Released || edited || newTask || requested || p.inst.RollHeld || h.record.RolledBack != ""
 	// Nothing is lost by replacing a host that never served.
 	h.released = h.asked || h.set != nil && !h.served()
 }

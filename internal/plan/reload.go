@@ -29,7 +29,7 @@ func (p *pass) edit(object *configObject) {
 		return
 	}
 	backup := p.stored(revision.BackupName(object.name))
-	notes := map[string]string{editedKey: stored.note(editedKey)}
+	notes := map[string]string{editedKey: stored.note(editedKey), attemptKey: stored.note(attemptKey)}
 	files := p.nextContent(object, stored, notes)
 	if files == nil {
 		return
@@ -40,7 +40,7 @@ func (p *pass) edit(object *configObject) {
 	var event *Event
 	switch {
 	case slices.ContainsFunc(changes, func(change revision.Entry) bool { return !change.IsAddress() }):
-		notes[editedKey] = p.snap.Now.Format(time.RFC3339Nano)
+		notes[editedKey], notes[attemptKey] = p.snap.Now.Format(time.RFC3339Nano), p.editKey(object)
 		if backup.secret == nil && stored.intact && p.inst.Kind == model.ClickHouse && len(object.readers) > 0 {
 			before = p.store(revision.BackupName(object.name), object.folder, 0, scope, stored.files, nil)
 		}
@@ -51,7 +51,8 @@ func (p *pass) edit(object *configObject) {
 	case p.objection(object) != "":
 		files, after = backup.files, []Action{Delete{Object: backup.secret}}
 		notes[editedKey] = p.snap.Now.Format(time.RFC3339Nano)
-		notes[rejectedKey], notes[rejectionKey] = p.editKey(object), p.objection(object)
+		// The spec may have been corrected since, and is not to blame for its predecessor.
+		notes[rejectedKey], notes[rejectionKey] = stored.note(attemptKey), p.objection(object)
 		p.config.kept[backup.secret.Name] = true
 		p.rejected(object, notes[rejectionKey])
 	case !p.confirmed(object):

@@ -53,6 +53,9 @@ func (p *pass) replace(h *host) bool {
 		return wait.Reason == Probing || claim.DeletionTimestamp != nil
 	}
 	h.next.record.Volume, h.next.record.Schema = wipedVolume, nil
+	if claim.DeletionTimestamp == nil && h.server.Answers && !p.drainedForReplacement(h) {
+		return true
+	}
 	h.next.last = []Action{p.unchanged(h)}
 	if claim.DeletionTimestamp == nil {
 		if p.inst.Kind == model.ClickHouse && h.server.Answers && !p.consents(h.Name) {
@@ -70,6 +73,17 @@ func (p *pass) replace(h *host) bool {
 	p.vacate(h, claim)
 	p.out.wait(Restarting, h.Name, "its volumes are being replaced")
 	return true
+}
+
+// drainedForReplacement takes a host out of service as a restart would, so that no query fails.
+func (p *pass) drainedForReplacement(h *host) bool {
+	if h.record.Turn != nil {
+		return p.drained(h)
+	}
+	h.next.record.Turn = &turn{Since: p.snap.Now, Reason: "its volumes were replaced", Left: p.inst.Kind == model.ClickHouse, Pod: string(h.pod.UID)}
+	p.turns.out = append(p.turns.out, h)
+	p.out.wait(Draining, h.Name, "it leaves service before its volumes are replaced")
+	return false
 }
 
 // vacate removes the pod that keeps a deleted claim from going. On a dead node nobody confirms

@@ -100,8 +100,11 @@ func (p *pass) afterRollback(h *host) *Wait {
 	if p.turns.rolledBack == nil || h.rolledBack {
 		return nil
 	}
-	return waitf(RolledBack, "the change failed on %s and was taken back; correct the spec, or change taskID to try again",
-		p.turns.rolledBack.Name)
+	return takenBack(p.turns.rolledBack)
+}
+
+func takenBack(h *host) *Wait {
+	return waitf(RolledBack, "the change failed on %s and was taken back; correct the spec, or change taskID to try again", h.Name)
 }
 
 func (p *pass) untried(h *host) *Wait {

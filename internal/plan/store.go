@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -18,6 +19,10 @@ import (
 const (
 	// editedKey holds when the content last changed in more than pod addresses.
 	editedKey = model.Prefix + "edited"
+	// attemptKey identifies the inputs that the last such change was made for.
+	attemptKey = model.Prefix + "attempt"
+	// withdrawnKey holds when the Raft file last dropped a member that was not seen to join.
+	withdrawnKey = model.Prefix + "withdrawn"
 	// rejectedKey identifies content that a server refused to reload, and rejectionKey says why.
 	rejectedKey  = model.Prefix + "rejected"
 	rejectionKey = model.Prefix + "rejection"
@@ -50,8 +55,12 @@ func (o *storedObject) note(key string) string {
 }
 
 func (o *storedObject) editedAt() time.Time {
-	edited, _ := time.Parse(time.RFC3339Nano, o.note(editedKey)) // Never edited is the zero time.
-	return edited
+	return o.noteTime(editedKey)
+}
+
+func (o *storedObject) noteTime(key string) time.Time {
+	at, _ := time.Parse(time.RFC3339Nano, o.note(key)) // Never is the zero time.
+	return at
 }
 
 // store returns the write that gives a configuration object exactly these files and notes.
@@ -82,17 +91,30 @@ func mounted(pod *corev1.Pod) []string {
 	return revision.Mounted(&pod.Spec, snapshot.ServerContainer(&pod.Spec))
 }
 
+// lacksConfig reports whether some configuration object of a pod was deleted. Such a pod cannot
+// start, and the kubelet no longer refreshes the folder of one that runs.
+func (p *pass) lacksConfig(spec *corev1.PodSpec) bool {
+	return slices.ContainsFunc(revision.Mounted(spec, snapshot.ServerContainer(spec)), func(name string) bool {
+		return p.snap.Secrets[name] == nil && strings.HasPrefix(name, p.inst.Prefix)
+	})
+}
+
 // planTidying deletes the revisions and preflights that nothing names any more.
 func (p *pass) planTidying() {
-	for _, set := range p.snap.StatefulSets {
-		spec := &set.Spec.Template.Spec
+	keep := func(spec *corev1.PodSpec) {
 		for _, name := range revision.Mounted(spec, snapshot.ServerContainer(spec)) {
 			p.config.kept[name] = true
 		}
 	}
+	for _, set := range p.snap.StatefulSets {
+		keep(&set.Spec.Template.Spec)
+	}
 	for _, pod := range p.snap.Pods {
-		for _, name := range mounted(pod) {
-			p.config.kept[name] = true
+		keep(&pod.Spec)
+	}
+	for _, r := range p.removals {
+		if turn := r.record.Turn; turn != nil && turn.Previous != nil {
+			keep(&turn.Previous.Spec) // The spec may take the host back.
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.snap.Secrets)) {

@@ -48,8 +48,8 @@ func (p *Policy) Restarts(folder Folder, old, wanted model.Files) []string {
 func (p *Policy) Digest(folder Folder, files model.Files) string {
 	var parts []string
 	for name, text := range files {
-		if folder == Users && name == render.UsersFile {
-			continue // Users always reload, and reading them is the dearest part of a pass.
+		if p.reloadsWhole(folder, name, text) {
+			continue
 		}
 		for entry, value := range parse(folder, name, text).values {
 			if p.restarts(entry) {
@@ -59,6 +59,20 @@ func (p *Policy) Digest(folder Folder, files model.Files) string {
 	}
 	slices.Sort(parts)
 	return Digest(parts...)
+}
+
+// reloadsWhole recognises files that hold nothing for a restart without parsing them, which is the
+// dearest part of a pass.
+func (p *Policy) reloadsWhole(folder Folder, name, text string) bool {
+	if folder == Users && name == render.UsersFile {
+		return true
+	}
+	if len(p.rules) > 0 || p.kind == model.Keeper || folder != Users {
+		return false
+	}
+	return name == render.QuotasFile || name == render.ProfilesFile && !slices.ContainsFunc(readAtStart, func(pattern string) bool {
+		return strings.Contains(text, pattern[strings.LastIndexAny(pattern, "/*")+1:])
+	})
 }
 
 func (p *Policy) restarts(entry Entry) bool {

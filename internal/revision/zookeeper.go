@@ -15,16 +15,16 @@ var (
 	zookeeperPaths = Entry{Path: "zookeeper/root", file: render.ZookeeperFile, key: "root"}
 
 	// Text is escaped in this file, so these tags can only be markup.
-	zookeeperBody = regexp.MustCompile(`(?s)^(.*?<zookeeper>)(.*)(</zookeeper>.*)$`)
 	zookeeperRoot = regexp.MustCompile(`(?s)<root>.*?</root>`)
 )
 
 func parseZookeeper(text string) (parsed, bool) {
-	parts := zookeeperBody.FindStringSubmatch(text)
-	if parts == nil {
+	const opening = "<zookeeper>"
+	begin, end := strings.Index(text, opening)+len(opening), strings.LastIndex(text, "</zookeeper>")
+	if begin < len(opening) || end < begin {
 		return parsed{}, false
 	}
-	head, body, tail := parts[1], parts[2], parts[3]
+	head, body, tail := text[:begin], text[begin:end], text[end:]
 	nodes := strings.Join(zookeeperRoot.Split(body, -1), "")
 	return parsed{values: map[Entry]model.Value{
 		zookeeperNodes: model.Text(nodes),

@@ -69,6 +69,7 @@ func (w *world) syncSet(live *appsv1.StatefulSet) {
 func (w *world) createPod(set *appsv1.StatefulSet, owner []metav1.OwnerReference) {
 	pod := &corev1.Pod{ObjectMeta: set.Spec.Template.ObjectMeta, Spec: set.Spec.Template.Spec}
 	pod.Name, pod.OwnerReferences, pod.Spec.Volumes = podOf(set), owner, slices.Clone(pod.Spec.Volumes)
+	pod.Spec.Subdomain = set.Spec.ServiceName
 	for _, claim := range set.Spec.VolumeClaimTemplates {
 		volume := claim.Name
 		claim.Name += "-" + pod.Name

@@ -50,8 +50,11 @@ func (w *world) release() {
 // settle waits until status is Completed and the operator has fallen silent. Meanwhile the owner
 // gives the consent that status asks for.
 func (w *world) settle() {
-	requests, since := w.requests, w.now
+	requests, since, began, stuck := w.requests, w.now, w.now, false
 	settled := w.await(patience, func() bool {
+		if stuck = w.now.Sub(began) > patience/2 && w.spec.Replicas < 5 && slices.ContainsFunc(w.status.Waits, asksForMemberBack); stuck {
+			return true
+		}
 		if w.waitsFor(plan.DataLossRefused) && w.annotations == nil {
 			w.consent()
 		}
@@ -63,9 +66,25 @@ func (w *world) settle() {
 		}
 		return w.now.Sub(since) >= calm
 	})
-	if !settled {
+	if stuck {
+		w.putMembersBack()
+	} else if !settled {
 		w.violate(converges, "%s %v", w.status.Status, w.status.Waits)
 	}
+}
+
+func asksForMemberBack(wait chiv1.Wait) bool {
+	return wait.Reason == string(plan.NoQuorum) && strings.Contains(wait.Message, "put it back")
+}
+
+// putMembersBack mends leaving members that cannot start, and then removes them again.
+func (w *world) putMembersBack() {
+	w.logf("PUT BACK")
+	wanted := w.spec.Replicas
+	w.edit(func(s *spec) { s.Replicas = 5 })
+	w.settle()
+	w.edit(func(s *spec) { s.Replicas = wanted })
+	w.settle()
 }
 
 // finish ends the faults, makes the spec good, and checks where that leads.
@@ -155,7 +174,7 @@ func (w *world) delete(how deletion) {
 		w.violate(converges, "the deletion does not end")
 	}
 	for _, claim := range sorted(w.api.Claims) {
-		if how == cascading && !w.spec.Keeper && !w.spec.Retain && claim.DeletionTimestamp == nil && w.spec.has(hostOf(podOfClaim(claim.Name))) {
+		if how == cascading && !w.spec.Keeper && !w.spec.Retain && w.annotations[plan.Protect] == "" && claim.DeletionTimestamp == nil && w.spec.has(hostOf(podOfClaim(claim.Name))) {
 			w.violate(converges, "claim %s is left behind", claim.Name)
 		}
 	}
@@ -211,7 +230,9 @@ func (w *world) picture() map[string]string {
 
 func metadata(object metav1.Object) string {
 	annotations := maps.Clone(object.GetAnnotations())
-	maps.DeleteFunc(annotations, func(key, _ string) bool { return strings.HasPrefix(key, model.Prefix) || strings.HasPrefix(key, "kubectl.") })
+	maps.DeleteFunc(annotations, func(key, _ string) bool {
+		return strings.HasPrefix(key, model.Prefix) || strings.HasPrefix(key, "kubectl.")
+	})
 	return fmt.Sprintln(object.GetLabels(), annotations, len(object.GetOwnerReferences()))
 }
 

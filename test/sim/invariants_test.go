@@ -32,6 +32,7 @@ const (
 	noEmptyMajority invariant = "empty members never form a majority"
 	keepsWrites     invariant = "no acknowledged write is lost"
 	keepsData       invariant = "data is deleted only when the owner asked for that"
+	readyIsTrue     invariant = "Ready means that the servers run the present spec"
 	converges       invariant = "a good spec becomes ready"
 	equalsFresh     invariant = "what runs in the end equals a fresh install"
 	fallsSilent     invariant = "once converged, the operator writes nothing"
@@ -99,6 +100,11 @@ func (w *world) statusStored() {
 	}
 	if !w.is(chiv1.ConditionReady) || len(w.cache.pending) > 0 {
 		return
+	}
+	for _, n := range w.hosts() {
+		if n.up() && n.version != strayVersion && w.spec.has(n.host) && bootOf(n.version, n.server.booted) != w.spec.boot {
+			w.violate(readyIsTrue, "%s runs %+v", n.host, bootOf(n.version, n.server.booted))
+		}
 	}
 	w.asked, w.guarded = false, true
 	if !w.hasTables {
@@ -228,13 +234,18 @@ func (w *world) checkClaimDeletion(host string) {
 	switch d := w.disks[claimOf(host)]; {
 	case w.spec.Retain, w.deletion != "" && w.spec.Keeper:
 		w.violate(keepsData, "the claim of %s was to be retained", host)
-	case w.deletion == "" && w.spec.has(host):
+	case w.deletion == "" && w.spec.has(host) && !w.replacing(host):
 		w.violate(keepsData, "the claim of %s is deleted while the spec has that host", host)
 	case w.spec.Keeper && slices.Contains(w.ensemble.committed, replicaOf(host)):
 		w.violate(keepsQuorum, "the claim of %s is deleted while it is a member", host)
 	default:
 		w.checkLoss(host, d.replicated|d.plain)
 	}
+}
+
+// replacing reports whether the owner asked for a host's volumes to be replaced.
+func (w *world) replacing(host string) bool {
+	return strings.HasPrefix(w.annotations[plan.ReplaceHost], host+"=")
 }
 
 // checkLoss judges the destruction of a host's copy of some rows.

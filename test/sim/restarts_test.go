@@ -27,7 +27,7 @@ func (w *world) checkShutdown(n *node, restart bool) {
 	if !restart || !n.up() || !n.trusted || !w.spec.Keeper && w.hasTables && !w.diskOf(n).schema {
 		return
 	}
-	if !w.asked {
+	if !w.asked && !w.replacing(n.host) {
 		w.violate(askedFor, "%s is restarted", n.host)
 	}
 	if seen.status.Ready {

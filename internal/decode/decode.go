@@ -20,19 +20,8 @@ const MaxDepth = 100
 // Problem.Unknown set; values of the wrong type are errors. It reports all problems, each with its path.
 // The top-level status and metadata.managedFields are not read: a user cannot mend what others wrote there.
 func Into(data map[string]any, out any) problem.List {
-	data = withoutBookkeeping(data)
 	var d decoder
-	for _, key := range sortedKeys(data) {
-		if deeperThan(data[key], MaxDepth-1) {
-			d.problems = append(d.problems, problem.Problem{
-				Severity: problem.Error, Path: key,
-				Message: fmt.Sprintf("is nested more than %d levels deep", MaxDepth), Fix: "flatten it",
-			})
-		}
-	}
-	if len(d.problems) == 0 {
-		d.value(data, reflect.ValueOf(out).Elem())
-	}
+	d.value(withoutBookkeeping(data), reflect.ValueOf(out).Elem())
 	return d.problems
 }
 

@@ -132,7 +132,7 @@ func TestProblems(t *testing.T) {
 		{inContainer("resources: {limits: {memory: hunter2}}"), problem.Error, container + ".resources.limits[memory]: is not a quantity"},
 		{inContainer(`resources: {limits: {cpu: "1e-999999999"}}`), problem.Error, "is not a quantity"},
 		{"templates: {podTemplates: [{metadata: {creationTimestamp: hunter2}}]}", problem.Error, "creationTimestamp: is not a valid Time"},
-		{"configuration: {settings: " + strings.Repeat("{a: ", 99) + "1" + strings.Repeat("}", 100), problem.Error, "spec: is nested more than 100 levels deep"},
+		{"configuration: {settings: " + strings.Repeat("{a: ", 99) + "1" + strings.Repeat("}", 100), problem.Error, "spec.configuration.settings[a]: is nested more than 100 levels deep"},
 	} {
 		t.Run(c.want, func(t *testing.T) {
 			_, problems := installation(t, "spec: {"+c.spec+"}")

@@ -175,6 +175,11 @@ func (d *decoder) base64(data any, out *[]byte) {
 
 // throughJSON leaves the work to the type's own decoding. Its error is dropped because it may quote the value.
 func (d *decoder) throughJSON(data any, out reflect.Value) {
+	// No API type contains itself, so only free-form values can be deep.
+	if deeperThan(data, MaxDepth-len(d.steps)) {
+		d.report(problem.Error, "is nested more than "+strconv.Itoa(MaxDepth)+" levels deep", "flatten it")
+		return
+	}
 	var raw bytes.Buffer
 	encoder := json.NewEncoder(&raw)
 	encoder.SetEscapeHTML(false)

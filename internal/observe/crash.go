@@ -37,7 +37,7 @@ var (
 	// stackFrame matches lines that mention exceptions only by a function's name.
 	stackFrame = regexp.MustCompile(`^\s*\d+\. `)
 	// logPrefix is the time, thread, level and logger, which differ from one crash to the next.
-	logPrefix = regexp.MustCompile(`^.*?<(Error|Fatal)> (Application: )?`)
+	logPrefix = regexp.MustCompile(`^.*?<(Error|Fatal)> (Application: )?|^\d{4}[./-]\d\d[./-]\d\d[ T][\d:.]+Z? `)
 )
 
 // fatalError picks from a log the error that ended the process: the last one, if possible with a code.

@@ -2,7 +2,9 @@ package operator
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"log/slog"
 	"math"
 	"strconv"
 	"strings"
@@ -38,6 +40,7 @@ func connect(f flags, getenv func(string) string) (*rest.Config, controller.Iden
 		return nil, controller.Identity{}, fmt.Errorf("find the cluster: %w", err)
 	}
 	config.UserAgent = "hearth/" + version.Version
+	config.WarningHandlerWithContext = warnings{}
 
 	namespace := getenv("OPERATOR_POD_NAMESPACE")
 	if namespace == "" {
@@ -56,6 +59,16 @@ func connect(f flags, getenv func(string) string) (*rest.Config, controller.Iden
 		return nil, identity, fmt.Errorf("OPERATOR_DEPLOYMENT_NAME is %q: %s", identity.Name, strings.Join(faults, "; "))
 	}
 	return config, identity, nil
+}
+
+// warnings logs the API server's warnings, except that about the name of Altinity's finalizer: it
+// comes for every installation, and nobody can act on it.
+type warnings struct{}
+
+func (warnings) HandleWarningHeaderWithContext(ctx context.Context, _ int, _, text string) {
+	if !strings.Contains(text, "prefer a domain-qualified finalizer name") {
+		slog.WarnContext(ctx, "The API server warns", "warning", text)
+	}
 }
 
 // rateLimited returns a copy of base whose clients share one limit.

@@ -55,11 +55,19 @@ func (p *pass) generated(name string, scope model.Scope, key string) string {
 	}
 	wanted := render.Secret(p.inst, name, scope, model.Files{key: value})
 	wanted.Type = corev1.SecretTypeOpaque
-	actions := converge(wanted, live)
+	recordKeys(&wanted.ObjectMeta)
 	if live == nil {
 		// An apply would overwrite one that the cache has not shown yet.
-		actions = []Action{Create{Object: wanted}}
+		p.out.do(Prepare, Create{Object: wanted})
+		return value
 	}
-	p.out.do(Prepare, actions...)
+	next := live.DeepCopy()
+	next.ObjectMeta = overlay(live.ObjectMeta, wanted.ObjectMeta)
+	if len(live.Data[key]) == 0 {
+		next.Data = wanted.Data
+	}
+	if len(live.Data[key]) == 0 || !sameMeta(next.ObjectMeta, live.ObjectMeta) {
+		p.out.do(Prepare, Patch{Old: live, New: next})
+	}
 	return value
 }

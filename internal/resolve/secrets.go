@@ -5,6 +5,7 @@ import (
 	"crypto/md5"
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/xml"
 	"fmt"
 	"slices"
 	"strings"
@@ -94,6 +95,27 @@ func (r *resolver) readSecret(at place, namespace string, ref *chiv1.SecretKeyRe
 	return value, ok
 }
 
+// fromSecret returns the value of a setting that a Secret holds.
+func (r *resolver) fromSecret(source string, at place, ref *chiv1.SecretKeyRef) model.Value {
+	if text, unfit := r.unfitForVariable(at, ref); unfit {
+		return model.Value{Texts: []string{text}}
+	}
+	return model.Value{FromEnv: r.variable(source, at, ref)}
+}
+
+// unfitForVariable returns a Secret's value if it would stop a server, which parses variables as
+// XML. Such a value goes into the configuration as text instead, which is a Secret too.
+func (r *resolver) unfitForVariable(at place, ref *chiv1.SecretKeyRef) (string, bool) {
+	text, _ := r.readSecret(at, r.inst.Namespace, ref)
+	if xml.Unmarshal([]byte("<value>"+text+"</value>"), &struct{}{}) == nil {
+		return "", false
+	}
+	r.checkText(at, text)
+	r.hide(text)
+	r.hide(strings.TrimSpace(text))
+	return text, true
+}
+
 // variable returns the name of the variable that carries a Secret's key into every server.
 func (r *resolver) variable(source string, at place, ref *chiv1.SecretKeyRef) string {
 	name := variableName(source)
@@ -181,6 +203,10 @@ func (r *resolver) resolveClusterSecret(c *cluster) {
 		case ref.Name == "" || ref.Key == "":
 			r.fail(at, "does not name a key of a Secret", "give both name and key")
 		case first == nil:
+			if text, unfit := r.unfitForVariable(at, ref); unfit {
+				c.Secret = &model.Value{Texts: []string{text}}
+				return
+			}
 			r.addVariable(clusterSecretVariable, ref)
 			r.readVariable(clusterSecretVariable, at, ref)
 		case first.Name != ref.Name || first.Key != ref.Key:

@@ -203,7 +203,7 @@ func (r *resolver) values(values section, envPrefix string) model.Settings {
 		}
 		switch {
 		case e.secret != nil:
-			out[path] = model.Value{FromEnv: r.variable(envPrefix+path, e.at, e.secret)}
+			out[path] = r.fromSecret(envPrefix+path, e.at, e.secret)
 		case e.removed():
 			out[path] = model.Value{Remove: true}
 		default:

@@ -109,3 +109,14 @@ func FuzzSettings(f *testing.F) {
 		}
 	})
 }
+
+func TestSecretsThatAreNotXMLBypassVariables(t *testing.T) {
+	ref := func(key string) string { return "{valueFrom: {secretKeyRef: {name: s, key: " + key + "}}}" }
+	inst := mustRun(t, chi(`configuration: {settings: {a: `+ref("odd")+`, b: `+ref("escaped")+`}, clusters: [{name: c, secret: `+ref("odd")+`}]}`)+
+		secret(`name: s`, `odd: "x&y<z", escaped: "x&amp;y"`))
+	assert.Equal(t, []string{"x&y<z"}, inst.Settings["a"].Texts)
+	assert.Equal(t, []string{"x&y<z"}, inst.Clusters[0].Secret.Texts)
+	assert.Contains(t, inst.Confidential, "x&y<z")
+	require.Len(t, inst.Env, 1)
+	assert.Equal(t, inst.Env[0].Name, inst.Settings["b"].FromEnv)
+}

@@ -4,12 +4,14 @@ package schema
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
 	"sync/atomic"
 	"testing"
 
+	"github.com/go-zookeeper/zk"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -37,7 +39,7 @@ var currentSchema = []string{
 	`CREATE TABLE ordinary.v (id UInt64, c String DEFAULT dictGet('default.w', 'comment', id)) ENGINE = Log`,
 	`CREATE TABLE "z\"db. é".web (x UInt8) ENGINE = URL("web. é")`,
 	`CREATE MATERIALIZED VIEW "z\"db. é".m ENGINE = SummingMergeTree ORDER BY id POPULATE AS SELECT id, "twice \"x\""(id) AS n FROM "z\"db. é".z`,
-	`CREATE MATERIALIZED VIEW ordinary.m ENGINE = MergeTree ORDER BY id AS SELECT id FROM "z\"db. é".m`,
+	`CREATE MATERIALIZED VIEW ordinary.m ENGINE = MergeTree ORDER BY id AS SELECT id FROM "z\"db. é".z`,
 	`CREATE MATERIALIZED VIEW "z\"db. é".k TO ordinary.v AS SELECT id FROM "z\"db. é".z`,
 	`CREATE MATERIALIZED VIEW "z\"db. é".appends REFRESH EVERY 1 YEAR APPEND ENGINE = MergeTree ORDER BY x COMMENT 'c' AS SELECT 1 AS x`,
 	`CREATE MATERIALIZED VIEW "z\"db. é".appends_to REFRESH EVERY 1 YEAR APPEND TO memory.t AS SELECT 1 AS x`,
@@ -67,11 +69,15 @@ func (h *host) definitions() []string {
 }
 
 // watcher counts the statements that change something, and those that are refused.
-type watcher struct{ changes, refusals atomic.Int64 }
+type watcher struct {
+	changes, refusals atomic.Int64
+	// expire, if set, is called at the tenth change.
+	expire func()
+}
 
 func (w *watcher) RoundTrip(r *http.Request) (*http.Response, error) {
-	if !lex(sent(r)).reads(0, "SELECT") {
-		w.changes.Add(1)
+	if !lex(sent(r)).reads(0, "SELECT") && w.changes.Add(1) == 10 && w.expire != nil {
+		w.expire()
 	}
 	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(r)
 	if err == nil && response.StatusCode != http.StatusOK {
@@ -101,6 +107,15 @@ func TestCurrentDefinitions(t *testing.T) {
 	require.NoError(t, Copy(ctx, a.Client, b.through(&second), everything))
 	assert.Zero(t, second.changes.Load())
 
+	for i := range 15 {
+		a.run(fmt.Sprintf("CREATE VIEW memory.v%d AS SELECT 1", i))
+	}
+	brief, expire := context.WithCancel(ctx)
+	defer expire()
+	require.ErrorIs(t, Copy(brief, a.Client, b.through(&watcher{expire: expire}), everything), ErrUnfinished)
+	require.NoError(t, Copy(ctx, a.Client, b.Client, everything))
+	assert.Contains(t, b.tableNames(), "memory.v9")
+
 	assert.Contains(t, b.checksum(`"z\"db. é".appends`), "(0,", "the shard has had this refresh")
 	assert.Contains(t, b.checksum(`"z\"db. é".replaces`), "(1,")
 	b.run(`INSERT INTO "z\"db. é".buffer (id) VALUES (1)`, `INSERT INTO "z\"db. é".set VALUES (1), (2)`, `INSERT INTO memory.t VALUES (1)`,
@@ -114,8 +129,21 @@ func TestCurrentDefinitions(t *testing.T) {
 			rows[name] = table.Rows
 		}
 	}
+	assert.Contains(t, b.checksum(`"z\"db. é".m`), "(2,", "an attached view is fed")
 	assert.Equal(t, map[string]uint64{"z": 2, "v": 2, ".inner.m": 2, "set": 2, "t": 1, "file": 0, "web": someRows}, rows)
 	assert.ErrorContains(t, Copy(ctx, a.Client, b.Client, everything), "`web`")
+}
+
+// lose ends a host whose replicas look used: a server takes over those that never started.
+func (l *lab) lose(h *host, k Keeper) {
+	nodes := h.values("SELECT replica_path FROM system.replicas")
+	l.stop(h.pod)
+	require.NoError(l.t, k.session(l.t.Context(), func(conn *zk.Conn) error {
+		return errors.Join(each(nodes, func(_ int, node string) error {
+			_, err := conn.Set(k.node(node+"/log_pointer"), []byte("0"), -1)
+			return err
+		})...)
+	}))
 }
 
 func TestCurrentSecretsAndReplicas(t *testing.T) {
@@ -152,7 +180,7 @@ func TestCurrentSecretsAndReplicas(t *testing.T) {
 	assert.Equal(t, []string{"['a','b']"}, a.values(members))
 	require.NoError(t, HandOver(ctx, b.Client, []*clickhouse.Client{a.Client}))
 	mending := Options{Scope: model.SchemaAll, DropStale: true, Keeper: k}
-	l.stop(b.pod)
+	l.lose(b, k)
 	b = l.host(newImage, "0", "b")
 	assert.ErrorContains(t, Copy(ctx, a.Client, b.Client, everything), "onLostVolume forbids")
 	l.finish(func(ctx context.Context) error { return Copy(ctx, a.Client, b.Client, mending) })
@@ -172,7 +200,7 @@ func TestCurrentSecretsAndReplicas(t *testing.T) {
 		lone := l.host(newImage, "1", "lone")
 		l.finish(func(ctx context.Context) error { return Copy(ctx, a.Client, lone.Client, mending) })
 		assert.Equal(t, "/clickhouse/tables/11111111-1111-1111-1111-111111111111/1", lone.inventory()["r"].Path)
-		l.stop(lone.pod)
+		l.lose(lone, k)
 	}
 }
 

@@ -24,7 +24,7 @@ const (
 var (
 	replicatedDatabase = rows(row{"name": "r", "engine": "Replicated", "id": databaseUUID, "arguments": "Replicated('/db/r', '{shard}', '{replica}')"})
 	atomicDatabase     = rows(row{"name": "r", "engine": "Atomic"})
-	replicatedTable    = rows(tableRow("r", "t", "ReplicatedMergeTree", tableUUID,
+	replicatedTable    = rows(tableRow("t", "ReplicatedMergeTree", tableUUID,
 		"CREATE TABLE r.t UUID '"+tableUUID+"' (x UInt8) ENGINE = ReplicatedMergeTree('/tables/{uuid}/{shard}', '{replica}') ORDER BY x"))
 	someNodes = rows(row{"name": "host"})
 	mend      = Options{Scope: model.SchemaAll, DropStale: true}
@@ -156,10 +156,10 @@ func TestScenarios(t *testing.T) {
 
 func TestNoQueueIsConsumedWhileAnythingIsMissing(t *testing.T) {
 	from := newScript("s", "a", reply{to: askDatabases, body: atomicDatabase}, reply{to: askTables, body: rows(
-		tableRow("r", "consumer", "MaterializedView", "", "CREATE MATERIALIZED VIEW r.consumer TO r.t AS SELECT x FROM r.queue"),
-		tableRow("r", "queue", "Kafka", "", "CREATE TABLE r.queue (x UInt8) ENGINE = Kafka('secret')"),
-		tableRow("r", "t", "Log", "", "CREATE TABLE r.t (x UInt8) ENGINE = Log"),
-		tableRow("r", "u", "URL", "", "CREATE TABLE r.u (x UInt8) ENGINE = URL('hunter2')"))})
+		tableRow("consumer", "MaterializedView", "", "CREATE MATERIALIZED VIEW r.consumer TO r.t AS SELECT x FROM r.queue"),
+		tableRow("queue", "Kafka", "", "CREATE TABLE r.queue (x UInt8) ENGINE = Kafka('secret')"),
+		tableRow("t", "Log", "", "CREATE TABLE r.t (x UInt8) ENGINE = Log"),
+		tableRow("u", "URL", "", "CREATE TABLE r.u (x UInt8) ENGINE = URL('hunter2')"))})
 	to := newScript("s", "b", reply{to: askDatabases, body: atomicDatabase},
 		reply{to: "r.u ", body: "Code: 36. DB::Exception: Bad URL hunter2 in query: CREATE TABLE r.u. (BAD_ARGUMENTS)"})
 	err := Copy(t.Context(), from.client(), to.client(), mend)

@@ -62,8 +62,8 @@ func rows(all ...any) string {
 	return b.String()
 }
 
-func tableRow(database, name, engine, uuid, definition string) row {
-	return row{"database": database, "table": name, "engine": engine, "id": uuid, "definition": hex.EncodeToString([]byte(definition))}
+func tableRow(name, engine, uuid, definition string) row {
+	return row{"database": "r", "table": name, "engine": engine, "id": uuid, "definition": hex.EncodeToString([]byte(definition))}
 }
 
 func (s *script) client() *clickhouse.Client {

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"flag"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -9,6 +10,14 @@ import (
 
 	"github.com/hearth-operator/hearth/internal/clickhouse"
 )
+
+func TestMain(m *testing.M) {
+	// A fixed seed makes a failure repeat; -rapid.seed still overrides it.
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 func TestAnyNameSurvivesQuotingAndRewriting(t *testing.T) {
 	tricky := rapid.OneOf(rapid.String(), rapid.StringOf(rapid.RuneFrom([]rune("`'\"\\. (é\nx"))), rapid.SampledFrom([]string{"AS", "POPULATE", "TABLE"}))

@@ -125,6 +125,8 @@ func (e *Executor) do(ctx context.Context, action plan.Action) (err error) {
 		return e.patch(ctx, action)
 	case plan.Delete:
 		return e.delete(ctx, action)
+	case plan.TakeOver:
+		return e.takeOver(ctx, action)
 	case plan.Unchanged:
 		return e.unchanged(ctx, action)
 	default:

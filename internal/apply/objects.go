@@ -14,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/util/csaupgrade"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/hearth-operator/hearth/internal/plan"
@@ -21,6 +23,9 @@ import (
 
 // Manager is Hearth's name in managedFields.
 const Manager = client.FieldOwner("hearth")
+
+// altinityManager is the name of Altinity's operator there.
+const altinityManager = "clickhouse-operator"
 
 var errTaken = errors.New("an object of that name exists and does not belong to this installation")
 
@@ -132,6 +137,22 @@ func (e *Executor) delete(ctx context.Context, action plan.Delete) error {
 	}
 	if err = client.IgnoreNotFound(err); err == nil {
 		e.Writes.deleted(action.Object)
+	}
+	return err
+}
+
+func (e *Executor) takeOver(ctx context.Context, action plan.TakeOver) error {
+	live, err := e.get(ctx, action.Object)
+	if err != nil {
+		return err
+	}
+	patch, err := csaupgrade.UpgradeManagedFieldsPatch(live, sets.New(altinityManager), string(Manager))
+	if err != nil || patch == nil {
+		return err
+	}
+	err = e.Client.Patch(ctx, live, client.RawPatch(types.JSONPatchType, patch), Manager)
+	if apierrors.IsConflict(err) {
+		return errStale
 	}
 	return err
 }

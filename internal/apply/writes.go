@@ -100,6 +100,8 @@ func find(objects snapshot.Objects, key child) (object client.Object, found bool
 		object, found = objects.Pods[key.name]
 	case reflect.TypeFor[*corev1.Secret]():
 		object, found = objects.Secrets[key.name]
+	case reflect.TypeFor[*corev1.ConfigMap]():
+		object, found = objects.ConfigMaps[key.name]
 	case reflect.TypeFor[*corev1.Service]():
 		object, found = objects.Services[key.name]
 	case reflect.TypeFor[*corev1.PersistentVolumeClaim]():

@@ -9,15 +9,18 @@ import (
 	"strings"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	chiv1 "github.com/hearth-operator/hearth/api/clickhouse/v1"
 	"github.com/hearth-operator/hearth/internal/apply"
 	"github.com/hearth-operator/hearth/internal/decode"
+	"github.com/hearth-operator/hearth/internal/metrics"
 	"github.com/hearth-operator/hearth/internal/model"
 	"github.com/hearth-operator/hearth/internal/observe"
 	"github.com/hearth-operator/hearth/internal/plan"
@@ -44,6 +47,7 @@ type pass struct {
 	object *unstructured.Unstructured
 	status chiv1.Status
 	log    *slog.Logger
+	learnt metrics.Pass
 }
 
 // pass returns how soon the next one is due; zero for whenever something happens.
@@ -58,10 +62,19 @@ func (r *reconciler) pass(ctx context.Context, key types.NamespacedName) (time.D
 		reconciler: r, memory: r.memoryOf(key, object.GetUID()), key: key, object: object, status: StatusOf(object),
 		log: r.log.With(string(r.kind), key.String()),
 	}
-	switch {
-	case !apply.AtLeast(object.GetResourceVersion(), p.version):
+	if !apply.AtLeast(object.GetResourceVersion(), p.version) {
 		return cacheLag, nil
-	case suspended(object), p.declines(ctx):
+	}
+	defer p.publish(p.status)
+	switch {
+	case suspended(object):
+		if p.status.Operator != p.identity.String() {
+			p.fleet.Observe(nil, observe.Access{})
+			return 0, nil // To report would be to claim it.
+		}
+		status, events := plan.Suspended(p.status, object.GetGeneration(), time.Now())
+		return 0, errors.Join(p.report(ctx, status, events), p.keepInTouch(ctx))
+	case p.declines(ctx):
 		p.fleet.Observe(nil, observe.Access{})
 		return 0, nil
 	case object.GetDeletionTimestamp() != nil:
@@ -83,13 +96,16 @@ func (p *pass) converge(ctx context.Context) (time.Duration, error) {
 		return 0, err
 	}
 	if inst == nil {
-		p.fleet.Ask(nil, patient)
 		status, events := plan.Invalid(p.status, p.object.GetGeneration(), problems, time.Now())
-		return 0, p.report(ctx, status, events)
+		return 0, errors.Join(p.report(ctx, status, events), p.keepInTouch(ctx))
 	}
+	p.learnt.Resolved = inst
 	objects, current, err := p.children(ctx)
 	if err != nil || !current || p.hasPredecessor(objects) {
 		return cacheLag, err
+	}
+	if err := p.findOldKeeper(ctx, &objects); err != nil {
+		return 0, err
 	}
 	access := p.access(inst, objects)
 	snap, sampled := p.snapshot(objects, access)
@@ -104,10 +120,12 @@ func (p *pass) converge(ctx context.Context) (time.Duration, error) {
 			return 0, err
 		}
 	}
-	if err := p.setFinalizer(ctx, needsFinalizer(inst)); err != nil {
+	// A Keeper needs one too: deleting its CRD would otherwise take its members with it.
+	if err := p.setFinalizer(ctx, true); err != nil {
 		return 0, err
 	}
 	outcome := p.executor(inst, access).Run(ctx, inst.Inputs, &next)
+	p.learnt.Done = outcome.Succeeded
 	if ctx.Err() != nil {
 		return 0, ctx.Err()
 	}
@@ -159,6 +177,20 @@ func (p *pass) children(ctx context.Context) (snapshot.Objects, bool, error) {
 	return objects, true, err
 }
 
+// findOldKeeper adds the one StatefulSet that Altinity's operator 0.23 made for a Keeper. It lacks
+// the labels of a child, and unseen it would get a second, empty ensemble beside it.
+func (p *pass) findOldKeeper(ctx context.Context, objects *snapshot.Objects) error {
+	if p.kind != model.Keeper || len(objects.StatefulSets) > 0 {
+		return nil
+	}
+	set := &appsv1.StatefulSet{}
+	err := p.view.Client().Get(ctx, p.key, set)
+	if err == nil && metav1.IsControlledBy(set, p.object) {
+		objects.StatefulSets = map[string]*appsv1.StatefulSet{set.Name: set}
+	}
+	return client.IgnoreNotFound(err)
+}
+
 // hasPredecessor reports whether the children of a deleted namesake have yet to be collected.
 func (p *pass) hasPredecessor(objects snapshot.Objects) bool {
 	return ownedByNamesake(p.object, objects.StatefulSets) || ownedByNamesake(p.object, objects.Secrets) ||
@@ -176,6 +208,7 @@ func ownedByNamesake[T metav1.Object](object *unstructured.Unstructured, childre
 }
 
 func (p *pass) snapshot(objects snapshot.Objects, access observe.Access) (snapshot.Snapshot, bool) {
+	p.learnt.Pods = objects.Pods
 	servers, sampled := p.fleet.Observe(objects.Pods, access)
 	return snapshot.Snapshot{
 		Now: time.Now().Round(0), Objects: objects, Status: p.status, Annotations: p.object.GetAnnotations(),
@@ -187,11 +220,13 @@ func (p *pass) snapshot(objects snapshot.Objects, access observe.Access) (snapsh
 func (p *pass) access(inst *model.Installation, objects snapshot.Objects) observe.Access {
 	settings := p.view.Config().Access
 	access := observe.Access{
-		Scheme: settings.Scheme, RootCA: settings.RootCA, ConnectTimeout: settings.ConnectTimeout, QueryTimeout: settings.QueryTimeout,
-		Password: plan.Password(objects),
+		Scheme: settings.Scheme, ConnectTimeout: settings.ConnectTimeout, QueryTimeout: settings.QueryTimeout,
+		Password: plan.Password(objects), Trust: plan.Trust(inst, objects, settings.RootCA),
 	}
 	if inst != nil {
 		_, access.Domain, _ = strings.Cut(inst.Hosts[0].Service.FQDN, ".")
+	} else if len(p.status.FQDNs) > 0 {
+		_, access.Domain, _ = strings.Cut(p.status.FQDNs[0], ".")
 	}
 	return access
 }

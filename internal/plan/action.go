@@ -45,6 +45,12 @@ type Delete struct {
 	Force bool
 }
 
+// TakeOver makes Hearth the manager of the fields that Altinity's operator set in an object, so that
+// server-side apply can withdraw them.
+type TakeOver struct {
+	Object client.Object
+}
+
 // Unchanged fails unless the API server still has these objects as the snapshot does. It precedes
 // each disruption, so that a stale cache cannot approve one.
 type Unchanged struct {
@@ -121,6 +127,7 @@ func (a Delete) String() string { return "delete " + describeObject(a.Object) }
 func (Unchanged) String() string {
 	return "check that the snapshot is current"
 }
+func (a TakeOver) String() string      { return "take over " + describeObject(a.Object) }
 func (a RunHook) String() string       { return fmt.Sprintf("run hook %s on %s", a.Hook.Path, a.Pod) }
 func (ForgetAddresses) String() string { return "drop the servers' DNS caches" }
 func (a CreateRoot) String() string    { return "create ZooKeeper root " + a.Zookeeper.Root }

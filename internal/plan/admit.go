@@ -80,7 +80,7 @@ func (p *pass) enter(h *host) {
 		if turn.Previous != nil && h.runs(turn.Previous) {
 			h.next.template = turn.Previous
 		}
-		h.next.event = &Event{Reason: "RestartCalledOff", Message: h.Name + " is back in service without a restart"}
+		h.next.event = &Event{Reason: eventCalledOff, Message: h.Name + " is back in service without a restart"}
 	case turn != nil && turn.Previous != nil:
 		events = turn.Events
 		h.next.event = &Event{Reason: eventRejoined, Message: h.Name + " is back in service"}
@@ -88,7 +88,7 @@ func (p *pass) enter(h *host) {
 		events = []model.Event{model.HostCreate}
 		h.next.event = &Event{Reason: eventAdmitted, Message: h.Name + " is in service"}
 	case !h.admitted():
-		h.next.event = &Event{Reason: "HostRebuilt", Message: h.Name + " is back in service on a new volume"}
+		h.next.event = &Event{Reason: eventRebuilt, Message: h.Name + " is back in service on a new volume"}
 	}
 	if h.record.Woken {
 		events = append(slices.Clone(events), model.HostStart)
@@ -162,6 +162,10 @@ func (p *pass) fill(h *host) *Wait {
 	}
 	h.next.first = append(h.next.first, CopySchema{From: peers[i].PodName(), To: h.PodName(), Scope: scope, Cluster: cluster})
 	h.next.record.Schema = &schemaMark{Volume: h.volume}
+	if h.served() {
+		h.next.event = &Event{Reason: "HostRebuilding", Warning: true, Message: fmt.Sprintf(
+			"%s came back empty, and is refilled from %s; tables that are not replicated stay empty", h.Name, peers[i].Name)}
+	}
 	return waitf(CopyingSchema, "it gets its schema from %s", peers[i].Name)
 }
 

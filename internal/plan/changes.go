@@ -18,6 +18,9 @@ func (p *pass) restartReason(h *host) string {
 	if turn := h.record.Turn; turn != nil && from.Digest == to.Digest {
 		return turn.Reason
 	}
+	if h.onZero() {
+		return "taken over from Altinity's operator, it has yet to get Hearth's pod template and configuration" + colon(list(imageChanges(from, to)))
+	}
 	changed := specChanges(from, to)
 	if from.Boot.Own != to.Boot.Own {
 		names := from.Boot.Names(p.inst, h.Host)
@@ -41,6 +44,11 @@ func (p *pass) restartReason(h *host) string {
 	default:
 		return "its pod predates its template"
 	}
+}
+
+// imageChanges returns those of specChanges that a template with Kubernetes' defaults can be trusted for.
+func imageChanges(from, to *template) []string {
+	return slices.DeleteFunc(specChanges(from, to), func(path string) bool { return !strings.HasSuffix(path, ".image") })
 }
 
 // settingsFirst puts settings before files, among which are Hearth's own defaults for a new version.

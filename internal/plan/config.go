@@ -173,15 +173,21 @@ func (h *host) boots() []revision.Boot {
 }
 
 // goalOf returns what an object should hold, given what it does.
-func (p *pass) goalOf(h *host, folder revision.Folder, r reach, stored model.Files) model.Files {
-	switch {
-	case r == everything, p.Waived == FrozenRevision:
-		return h.content[folder]
-	case r == reloadables:
-		return h.group.policy.Reloadable(folder, stored, h.content[folder])
-	default:
-		return revision.Essentials(folder, stored, h.content[folder])
+func (p *pass) goalOf(h *host, folder revision.Folder, r reach, stored *storedObject) model.Files {
+	advance := func(wanted model.Files) model.Files {
+		switch {
+		case r == everything, p.Waived == FrozenRevision:
+			return wanted
+		case r == reloadables:
+			return h.group.policy.Reloadable(folder, stored.files, wanted)
+		default:
+			return revision.Essentials(folder, stored.files, wanted)
+		}
 	}
+	if stored.zero {
+		return p.zeroGoal(h, folder, stored, advance)
+	}
+	return advance(h.content[folder])
 }
 
 // ensureRevision writes the objects of a host's goal that nothing uses yet.
@@ -207,15 +213,18 @@ func (p *pass) scopeOf(h *host, folder revision.Folder) model.Scope {
 
 // planTopology writes the objects that tell hosts about each other. They reach all revisions at once.
 func (p *pass) planTopology() {
-	parts := []model.Files{render.Raft(p.ensemble.file)}
-	if p.inst.Kind == model.ClickHouse {
-		parts = render.RemoteServers(p.inst, func(h *model.Host) render.Route { return p.route(p.hosts[h.Index]) })
-	}
-	for part, files := range parts {
+	for part, files := range p.topology() {
 		name := p.config.topology[part]
 		p.config.kept[name] = true
 		p.out.do(Prepare, p.store(name, revision.Topology, part, p.inst.Scope, files, p.raftNotes(files))...)
 	}
+}
+
+func (p *pass) topology() []model.Files {
+	if p.inst.Kind == model.Keeper {
+		return []model.Files{render.Raft(p.ensemble.file)}
+	}
+	return render.RemoteServers(p.inst, func(h *model.Host) render.Route { return p.route(p.hosts[h.Index]) })
 }
 
 // route says whether distributed queries go to a host. One that has never served lacks tables, so

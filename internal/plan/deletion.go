@@ -149,6 +149,7 @@ func owned(objects snapshot.Objects) []client.Object {
 	var all []client.Object
 	all = appendValues(all, objects.StatefulSets)
 	all = appendValues(all, objects.Secrets)
+	all = appendValues(all, objects.ConfigMaps)
 	all = appendValues(all, objects.Services)
 	return appendValues(all, objects.Budgets)
 }

@@ -53,13 +53,18 @@ func (p *pass) podAnswers(pod string) bool {
 // awaitsClusterHooks runs, once in each generation, the hooks that precede all changes.
 func (p *pass) awaitsClusterHooks() bool {
 	waiting := false
-	for _, cluster := range p.inst.Clusters {
+	for _, cluster := range slices.Concat(p.inst.Clusters, p.removedClusters()) {
 		key := fmt.Sprintf("pre/%s/%d", cluster.Name, p.inst.Generation)
 		if len(cluster.Hooks.Pre) == 0 || p.done(key) {
 			continue
 		}
-		actions := clusterHooks(cluster, cluster.Hooks.Pre, p.podAnswers, model.ClusterReconcile)
-		if len(actions) == 0 || !p.established[cluster] {
+		var actions []Action
+		if !slices.Contains(p.inst.Clusters, cluster) {
+			actions = clusterHooks(cluster, cluster.Hooks.Pre, p.podAnswers, model.ClusterDelete)
+		} else if p.established[cluster] {
+			actions = clusterHooks(cluster, cluster.Hooks.Pre, p.podAnswers, model.ClusterReconcile)
+		}
+		if len(actions) == 0 {
 			p.out.report.markDone(key)
 			continue
 		}
@@ -68,6 +73,30 @@ func (p *pass) awaitsClusterHooks() bool {
 		p.out.wait(RunningHooks, "", "the hooks of cluster %s run before anything changes", cluster.Name)
 	}
 	return waiting
+}
+
+// removedClusters outlines, as far as hooks need it, the clusters that the spec no longer has.
+func (p *pass) removedClusters() []*model.Cluster {
+	var clusters []*model.Cluster
+	byName, shards := map[string]*model.Cluster{}, map[[2]string]*model.Shard{}
+	for _, r := range p.removals {
+		if r.cluster != nil || p.inst.Retain.StatefulSets {
+			continue
+		}
+		labels := r.set.Spec.Selector.MatchLabels
+		name := labels[p.inst.Kind.Label("cluster")]
+		if byName[name] == nil {
+			byName[name] = &model.Cluster{Name: name, Hooks: p.inst.ClusterHooks}
+			clusters = append(clusters, byName[name])
+		}
+		shard := [2]string{name, labels[p.inst.Kind.Label("shard")]}
+		if shards[shard] == nil {
+			shards[shard] = &model.Shard{}
+			byName[name].Shards = append(byName[name].Shards, shards[shard])
+		}
+		shards[shard].Hosts = append(shards[shard].Hosts, &model.Host{Name: r.set.Name})
+	}
+	return clusters
 }
 
 // planClusterHooks runs, once in each generation, the hooks that follow all changes.
@@ -87,7 +116,8 @@ func (p *pass) planClusterHooks() {
 				p.out.report.markDone(moment.key)
 				continue
 			}
-			p.out.add(Act, Step{Actions: actions, Done: moment.key})
+			// The last host's own post hooks may be among this pass's steps.
+			p.out.add(Tidy, Step{Actions: actions, Done: moment.key})
 			p.out.wait(RunningHooks, "", "the hooks of cluster %s are running", cluster.Name)
 			break
 		}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -88,6 +89,8 @@ func (p *pass) viewHost(spec *model.Host, last chiv1.HostStatus) *host {
 	}
 	var running revision.Boot
 	switch {
+	case foreign(h.set):
+		running = p.adoptedBoot()
 	case h.set != nil:
 		h.record = read[record](&h.set.ObjectMeta, recordKey)
 		running = read[revision.Boot](&h.set.Spec.Template.ObjectMeta, bootKey)
@@ -97,6 +100,9 @@ func (p *pass) viewHost(spec *model.Host, last chiv1.HostStatus) *host {
 	h.wanted = p.wantedTemplate(h, running)
 	h.applied = appliedTemplate(h)
 	h.volume = p.dataVolume(h)
+	if foreign(h.set) {
+		p.adopt(h)
+	}
 	if h.set == nil {
 		// The record went with the StatefulSet. Status has a copy, and failing that the pod's label tells.
 		h.record.Volume = last.Volume
@@ -233,7 +239,7 @@ func (h *host) stopped() bool {
 
 // runs reports whether the host's pod was made from t.
 func (h *host) runs(t *template) bool {
-	return h.pod != nil && h.pod.Annotations[digestKey] == t.Digest
+	return h.pod != nil && cmp.Or(h.pod.Annotations[digestKey], adoptedDigest) == t.Digest
 }
 
 // restartAsked reports whether a pod must go although Hearth's template for it has not changed:
@@ -249,7 +255,7 @@ func (h *host) restartAsked() bool {
 // strayed reports whether the pod has another image than the template that it claims to be made
 // from, because someone edited that template. Only tags count: admission may rewrite the registry.
 func (h *host) strayed() bool {
-	if h.applied == nil || !h.runs(h.applied) {
+	if h.applied == nil || !h.runs(h.applied) || h.onZero() {
 		return false
 	}
 	tag := func(spec *corev1.PodSpec) string {

@@ -15,6 +15,9 @@ const (
 	eventRestarting = "HostRestarting"
 	eventRejoined   = "HostUpdated"
 	eventRemoved    = "HostRemoved"
+	eventReplacing  = "HostReplacing"
+	eventRebuilt    = "HostRebuilt"
+	eventCalledOff  = "RestartCalledOff"
 	eventStopping   = "HostStopping"
 	eventStarting   = "HostStarting"
 )
@@ -33,7 +36,7 @@ func (p *pass) create(h *host) {
 		h.next.record.Founder = p.ensemble.founding
 	}
 	h.next.event = &Event{Reason: eventCreating, Message: "Creating " + h.Name}
-	if h.pod != nil {
+	if h.pod != nil && h.pod.DeletionTimestamp == nil {
 		h.next.event.Message = "Creating the StatefulSet of " + h.Name + " again; its pod keeps running"
 	}
 	if !p.inst.Stopped {
@@ -44,13 +47,13 @@ func (p *pass) create(h *host) {
 func (p *pass) holdCreation(h *host) *Wait {
 	zookeeper := h.Shard.Cluster.Zookeeper
 	switch {
-	case p.offline, h.runs(h.wanted):
+	case p.offline:
 		return nil
 	case p.formerVolume(h) != nil:
 		return p.formerVolume(h)
 	case p.inst.Kind == model.Keeper && !p.ensemble.lists(h.ReplicaIndex):
 		return waitf(Membership, "members join one at a time")
-	case p.inst.Stopped:
+	case p.inst.Stopped, h.runs(h.wanted):
 		return nil
 	case h.pod == nil && zookeeper != nil && zookeeper.Awaited != "":
 		return waitf(AwaitingKeeper, "%s", zookeeper.Awaited)
@@ -74,8 +77,18 @@ func (p *pass) stop(h *host) {
 	}
 }
 
-// start brings a stopped host back as it was. A pending change then rolls out under the usual rules.
+// start brings a stopped host back as it was. A pending change then rolls out under the usual rules,
+// except that of spec.tls, which all hosts must take at once.
 func (p *pass) start(h *host) {
+	if h.goal == h.wanted && p.switchesTLS(&h.set.Spec.Template.Spec) && p.fixedFieldsAgree(h) {
+		if wait := p.tried(h); wait != nil {
+			wait.Host = h.Name
+			p.out.Waits = append(p.out.Waits, *wait)
+			return
+		}
+		p.ensureRevision(h)
+		h.next.template = h.wanted
+	}
 	h.next.running = true
 	h.next.record.Woken = true
 	h.next.event = &Event{Reason: eventStarting, Message: "Starting " + h.Name}

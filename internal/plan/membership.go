@@ -167,8 +167,7 @@ func (p *pass) stepMembership() {
 		p.relistDropped()
 		e.changing = !settled
 		if !e.founding {
-			p.out.wait(NoQuorum, "", "no leader is known, so writes fail; bring a majority of the members back. "+
-				"If their volumes are gone, recover by hand as docs/keeper.md describes: Hearth never forces that")
+			p.reportNoLeader()
 		}
 	case !slices.Equal(listed, e.committed):
 		e.changing = true

@@ -35,6 +35,7 @@ func overlay(live, wanted metav1.ObjectMeta) metav1.ObjectMeta {
 	}
 	labels, annotations, _ := strings.Cut(live.Annotations[keysKey], ";")
 	live.Labels = over(live.Labels, labels, wanted.Labels)
+	maps.DeleteFunc(live.Labels, func(key, _ string) bool { return strings.HasSuffix(key, versionLabel) })
 	live.Annotations = over(live.Annotations, annotations, wanted.Annotations)
 	for _, owner := range wanted.OwnerReferences {
 		if !slices.ContainsFunc(live.OwnerReferences, func(other metav1.OwnerReference) bool { return other.UID == owner.UID }) {

@@ -107,13 +107,15 @@ func (pl Planner) Next(inst *model.Installation, snap snapshot.Snapshot) Plan {
 }
 
 func (pl Planner) begin(inst *model.Installation, snap snapshot.Snapshot) *pass {
+	inst = stageTLS(inst, snap.Objects)
 	return &pass{Planner: pl, inst: inst, snap: snap, out: Plan{Asks: map[string]snapshot.Ask{}, report: newReport(inst, snap)}}
 }
 
 func (p *pass) run() {
+	p.viewZero()
 	p.planCredentials()
 	p.viewHosts()
-	if p.refusesLayout() || p.adoptsStrays() || p.refusesRemoval() || p.awaitsClusterHooks() {
+	if p.yieldsToRival() || p.refusesLayout() || p.refusesTLSSwitch() || p.adoptsStrays() || p.refusesRemoval() || p.awaitsClusterHooks() {
 		p.out.Stages[Prepare] = nil
 		p.out.report.keepProgress()
 	} else {
@@ -129,8 +131,10 @@ func (p *pass) run() {
 		p.planRemoval()
 		p.planRestore()
 		p.planTidying()
+		p.planZero()
 		p.planClusterHooks()
 	}
+	p.warnOfExpiry()
 	p.describe()
 }
 

@@ -120,7 +120,7 @@ func (p *pass) trialOf(h *host) *trial {
 	for _, folder := range revision.Folders {
 		t.content[folder] = h.content[folder]
 		if goal[folder] != wanted[folder] {
-			t.content[folder] = p.goalOf(h, folder, reloadables, p.stored(goal[folder]).files)
+			t.content[folder] = p.goalOf(h, folder, reloadables, p.stored(goal[folder]))
 		}
 		digests = append(digests, p.trialDigest([2]any{goal[folder], h.group}, t.content[folder]))
 	}

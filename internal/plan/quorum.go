@@ -58,3 +58,20 @@ func (p *pass) breaksQuorum(h *host) *Wait {
 	}
 	return p.unseen(serving)
 }
+
+// reportNoLeader tells an election, which every change of leader brings, from a lost quorum.
+func (p *pass) reportNoLeader() {
+	voters := 0
+	for _, h := range p.hosts {
+		if p.ensemble.lists(h.ReplicaIndex) && p.hasData(h) && serverRuns(h.pod) && h.pod.DeletionTimestamp == nil {
+			voters++
+		}
+	}
+	if voters > len(p.ensemble.file)/2 {
+		p.out.wait(NoQuorum, "", "a majority of the members runs and has yet to elect a leader; "+
+			"if this lasts, check that they reach each other's Raft port")
+		return
+	}
+	p.out.wait(NoQuorum, "", "no leader is known, so writes fail; bring a majority of the members back. "+
+		"If their volumes are gone, recover by hand as docs/keeper.md describes: Hearth never forces that")
+}

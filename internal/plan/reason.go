@@ -53,6 +53,7 @@ const (
 	NoQuorum        Reason = "NoQuorum"
 	HandingOver     Reason = "HandingOver"
 	RunningHooks    Reason = "RunningHooks"
+	OtherOperator   Reason = "OtherOperator"
 	Troubleshooting Reason = "Troubleshooting"
 	RequestFailed   Reason = "RequestFailed"
 )
@@ -70,6 +71,7 @@ const (
 	RevisionLost       Reason = "RevisionLost"
 	VolumeLost         Reason = "VolumeLost"
 	KeeperMetadataLost Reason = "KeeperMetadataLost"
+	CannotAdopt        Reason = "CannotAdopt"
 	ChangeRefused      Reason = "ChangeRefused"
 )
 
@@ -77,7 +79,7 @@ const (
 func (r Reason) Stalls() bool {
 	switch r {
 	case InvalidSpec, PreflightFailed, ObjectRejected, ReloadFailed, HostFailing, RolledBack, HookFailed,
-		SchemaCopyFailed, RevisionLost, VolumeLost, KeeperMetadataLost, ChangeRefused, DataLossRefused:
+		SchemaCopyFailed, RevisionLost, VolumeLost, KeeperMetadataLost, ChangeRefused, CannotAdopt, DataLossRefused:
 		return true
 	default:
 		return false

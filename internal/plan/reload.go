@@ -30,6 +30,9 @@ func (p *pass) edit(object *configObject) {
 	}
 	backup := p.stored(revision.BackupName(object.name))
 	notes := map[string]string{editedKey: stored.note(editedKey), attemptKey: stored.note(attemptKey)}
+	if stored.zero {
+		notes[heldKey] = encode(p.held(h, object.folder, stored))
+	}
 	files := p.nextContent(object, stored, notes)
 	if files == nil {
 		return
@@ -66,7 +69,7 @@ func (p *pass) edit(object *configObject) {
 // nextContent returns as much of an object's goal as may be written now; nil to leave it absent.
 func (p *pass) nextContent(object *configObject, stored *storedObject, notes map[string]string) model.Files {
 	h := object.hosts[0]
-	goal := p.goalOf(h, object.folder, object.reach, stored.files)
+	goal := p.goalOf(h, object.folder, object.reach, stored)
 	changes := revision.Diff(object.folder, stored.files, goal)
 	switch {
 	case len(changes) == 0 && stored.secret != nil:

@@ -47,6 +47,10 @@ func (p *pass) replace(h *host) bool {
 	}
 	peers := slices.DeleteFunc(p.siblings(h), func(other *host) bool { return !p.serving(other) })
 	if wait := p.holdReplacement(h, peers); wait != nil {
+		if claim.DeletionTimestamp != nil {
+			// It is too late to refuse, but while the pod lives so does the volume.
+			wait = waitf(Restarting, "its volumes are being replaced, once a replica is seen to be healthy")
+		}
 		wait.Host = h.Name
 		p.out.Waits = append(p.out.Waits, *wait)
 		// A sample is on its way: that is no reason to admit the host again.
@@ -61,6 +65,9 @@ func (p *pass) replace(h *host) bool {
 		if p.inst.Kind == model.ClickHouse && h.server.Answers && !p.consents(h.Name) {
 			h.next.last = append(h.next.last, HandOver{From: h.PodName(), To: []string{peers[0].PodName()}})
 		}
+		if h.server.Role == roleLeader {
+			h.next.last = append(h.next.last, Yield{Pod: h.PodName()})
+		}
 		// The data claim goes last, since the request ends with it.
 		for _, other := range h.Claims {
 			if live := p.snap.Claims[other.Name]; live != nil && live != claim && live.DeletionTimestamp == nil {
@@ -68,7 +75,7 @@ func (p *pass) replace(h *host) bool {
 			}
 		}
 		h.next.last = append(h.next.last, Delete{Object: claim})
-		h.next.event = &Event{Reason: "HostReplacing", Message: "Replacing the volumes of " + h.Name + ", as asked"}
+		h.next.event = &Event{Reason: eventReplacing, Message: "Replacing the volumes of " + h.Name + ", as asked"}
 	}
 	p.vacate(h, claim)
 	p.out.wait(Restarting, h.Name, "its volumes are being replaced")

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"slices"
@@ -127,9 +128,20 @@ func (p *pass) hostStatus(h *host, last chiv1.HostStatus) chiv1.HostStatus {
 	// Clients keep the members that they know while there is no leader to name others.
 	committed := slices.Contains(p.ensemble.committed, h.ReplicaIndex) && (h.admits(h.next.record) || h.record.Founder)
 	if p.inst.Kind == model.Keeper && (committed || last.Member != "") {
-		state.Member = net.JoinHostPort(h.Service.FQDN, strconv.Itoa(int(h.Ports.ZK)))
+		state.Member, state.Secure = h.clientAddress(last)
 	}
 	return state
+}
+
+// clientAddress returns where a member takes clients now, by TLS if it can.
+func (h *host) clientAddress(last chiv1.HostStatus) (address string, secure bool) {
+	plainPort, tlsPort := h.Ports.ZK, h.Ports.TLS
+	if h.pod != nil {
+		plainPort, tlsPort = snapshot.ServerPort(h.pod, "zk"), snapshot.ServerPort(h.pod, "zk-secure")
+	} else if last.Member != "" {
+		return last.Member, last.Secure
+	}
+	return net.JoinHostPort(h.Service.FQDN, strconv.Itoa(int(cmp.Or(tlsPort, plainPort, h.Ports.ZK)))), tlsPort != 0
 }
 
 // Mask hides an installation's credentials in text that a server or Kubernetes may have quoted them in.

@@ -59,11 +59,9 @@ func relabel(original *model.Host, key, value string) *model.Host {
 
 // refusesLayout stops the pass where live objects cannot become what the spec describes.
 func (p *pass) refusesLayout() bool {
-	for _, set := range p.leaving {
-		p.refuseForeign(set)
-	}
+	p.refuseAdoption()
 	for _, h := range p.hosts {
-		if h.set == nil || p.refuseForeign(h.set) {
+		if h.set == nil {
 			continue
 		}
 		if !maps.Equal(h.set.Spec.Selector.MatchLabels, h.Selector) {
@@ -73,12 +71,4 @@ func (p *pass) refusesLayout() bool {
 	}
 	p.refuseRenamedMembers()
 	return len(p.out.Waits) > 0
-}
-
-func (p *pass) refuseForeign(set *appsv1.StatefulSet) bool {
-	if set.Annotations[recordKey] != "" || set.Spec.Template.Annotations[digestKey] != "" {
-		return false
-	}
-	p.out.wait(ChangeRefused, set.Name, "this StatefulSet was made by another operator, and Hearth cannot take it over; nothing was changed")
-	return true
 }

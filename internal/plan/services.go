@@ -40,7 +40,8 @@ func (p *pass) planServices() {
 	for _, name := range slices.Sorted(maps.Keys(p.snap.Services)) {
 		service := p.snap.Services[name]
 		wayIn := slices.ContainsFunc(p.inst.Services, func(wide *model.Service) bool { return wide.Name == name })
-		if !keep[name] && p.owns(service) && service.DeletionTimestamp == nil && (wayIn || !p.inst.Retain.Services) {
+		// One that Hearth never wrote is Altinity's, and clients may know it.
+		if !keep[name] && p.owns(service) && (wayIn || service.Annotations[appliedKey] != "") && service.DeletionTimestamp == nil && (wayIn || !p.inst.Retain.Services) {
 			p.out.do(Tidy, Delete{Object: service})
 		}
 	}
@@ -48,9 +49,11 @@ func (p *pass) planServices() {
 
 func (p *pass) planService(spec *model.Service, host string) {
 	wanted, live := render.Service(p.inst, spec), p.snap.Services[spec.Name]
+	adoption, held := p.adoptService(wanted, live)
 	actions := converge(wanted, live)
-	headless := func(service *corev1.Service) bool { return service.Spec.ClusterIP == corev1.ClusterIPNone }
 	switch {
+	case held:
+		actions = nil
 	case live == nil:
 	case live.DeletionTimestamp != nil:
 		p.out.wait(Creating, host, "Service %s is being deleted, and will be made again", spec.Name)
@@ -62,7 +65,11 @@ func (p *pass) planService(spec *model.Service, host string) {
 	case !maps.Equal(wanted.Spec.Selector, live.Spec.Selector):
 		actions = []Action{Apply{Object: wanted}}
 	}
-	p.out.add(Act, Step{Host: host, Actions: actions})
+	p.out.add(Act, Step{Host: host, Actions: append(adoption, actions...)})
+}
+
+func headless(service *corev1.Service) bool {
+	return service.Spec.ClusterIP == corev1.ClusterIPNone
 }
 
 func (p *pass) planBudgets() {
@@ -72,7 +79,15 @@ func (p *pass) planBudgets() {
 	keep := map[string]bool{}
 	for _, wanted := range render.Budgets(p.inst) {
 		keep[wanted.Name] = true
-		p.out.do(Act, converge(wanted, p.snap.Budgets[wanted.Name])...)
+		live := p.snap.Budgets[wanted.Name]
+		actions := converge(wanted, live)
+		if live != nil && live.Spec.MaxUnavailable != nil {
+			// The two limits exclude each other, and an apply cannot remove someone else's.
+			next := *live
+			next.Spec = wanted.Spec
+			actions = slices.Insert(actions, 0, Action(Patch{Old: live, New: &next}))
+		}
+		p.out.do(Act, actions...)
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.snap.Budgets)) {
 		if budget := p.snap.Budgets[name]; !keep[name] && p.owns(budget) {

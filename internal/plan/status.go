@@ -88,7 +88,7 @@ func Invalid(last chiv1.Status, generation int64, problems problem.List, now tim
 // Suspended returns the status of an installation that the operator is told to leave alone. All
 // but Ready stays as it was last seen.
 func Suspended(last chiv1.Status, generation int64, now time.Time) (chiv1.Status, []Event) {
-	const message = "the operator neither watches nor changes anything, deletion included, until spec.suspend is lifted"
+	const message = "the operator neither reports on nor changes anything, deletion included, until spec.suspend is lifted"
 	status := last
 	status.ObservedGeneration, status.Conditions = generation, slices.Clone(last.Conditions)
 	meta.SetStatusCondition(&status.Conditions, metav1.Condition{
@@ -134,7 +134,7 @@ func (r *report) conclude(waits []Wait, now time.Time) (chiv1.Status, []Event) {
 			condition.Status = metav1.ConditionTrue
 		}
 		// Conditions other than Ready are present only while they are true, as kstatus has it.
-		if on || kind == chiv1.ConditionReady {
+		if on || kind == chiv1.ConditionReady && reason != reasonStopped {
 			meta.SetStatusCondition(&status.Conditions, condition)
 		} else {
 			meta.RemoveStatusCondition(&status.Conditions, kind)
@@ -158,6 +158,7 @@ func (r *report) conclude(waits []Wait, now time.Time) (chiv1.Status, []Event) {
 	set(chiv1.ConditionReady, reason == reasonReady, reason, message)
 	set(chiv1.ConditionReconciling, status.Status == chiv1.StatusInProgress, reason, message)
 	set(chiv1.ConditionStalled, status.Status == chiv1.StatusAborted, reason, message)
+	set(chiv1.ConditionStopped, reason == reasonStopped, reason, message)
 	set(chiv1.ConditionRestartPending, r.held != "", reasonHeld, r.held)
 
 	status.TaskIDsStarted, status.TaskIDsCompleted = remember(r.last.TaskIDsStarted, status.TaskID), r.last.TaskIDsCompleted

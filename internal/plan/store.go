@@ -33,12 +33,14 @@ type storedObject struct {
 	secret *corev1.Secret
 	files  model.Files
 	intact bool
+	// zero is set for a ConfigMap of revision zero.
+	zero bool
 }
 
 func (p *pass) stored(name string) *storedObject {
 	object := p.config.opened[name]
 	if object == nil {
-		object = &storedObject{secret: p.snap.Secrets[name]}
+		object = &storedObject{secret: p.snap.Secrets[name], zero: p.snap.ConfigMaps[name] != nil && revision.IsZero(name)}
 		if object.secret != nil {
 			object.files, object.intact = revision.Open(object.secret)
 		}
@@ -71,6 +73,9 @@ func (p *pass) store(name string, folder revision.Folder, part int, scope model.
 	maps.DeleteFunc(wanted.Annotations, func(key, value string) bool { _, noted := notes[key]; return noted && value == "" })
 	recordKeys(&wanted.ObjectMeta)
 	p.config.markers[name] = revision.Marker(wanted)
+	if p.stored(name).zero {
+		return storeZero(p.snap.ConfigMaps[name], wanted)
+	}
 	live := p.snap.Secrets[name]
 	if live == nil {
 		return []Action{Create{Object: wanted}}

@@ -53,6 +53,7 @@ func (e Entry) IsAddress() bool {
 var identityFiles = map[string]bool{
 	render.UsersFile: true, render.MacrosFile: true, render.PortsFile: true,
 	render.ZookeeperFile: true, render.ServerIDFile: true,
+	render.RemoteServersFile: true, render.RaftFile: true, operatorFile: true,
 }
 
 // TrialDigest digests the files that a preflight vouches for.

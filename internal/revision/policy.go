@@ -84,6 +84,11 @@ func (p *Policy) restarts(entry Entry) bool {
 	case p.kind == model.Keeper:
 		// Keeper cannot be asked what it has loaded, so nothing is trusted to a reload.
 		return true
+	case entry.file == render.CAFile:
+		return true
+	case entry.file == render.CertificateFile, entry.file == render.KeyFile:
+		// Earlier releases reload a certificate without its chain, or not at all.
+		return !p.version.AtLeast(24, 8)
 	}
 	for _, rule := range slices.Backward(p.rules) {
 		// The spec may name a file with or without its folder.

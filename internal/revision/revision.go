@@ -50,10 +50,14 @@ type Boot struct {
 
 // Names returns the names of the objects that a host mounts.
 func (b Boot) Names(inst *model.Installation, host *model.Host) map[Folder]string {
+	group, own := "-"+b.Group, "-"+b.Own
+	if b.Group == Zero {
+		group, own = "", ""
+	}
 	return map[Folder]string{
-		Common: inst.Prefix + "-common-configd-" + b.Group,
-		Users:  inst.Prefix + "-common-usersd-" + b.Group,
-		Host:   host.ConfigName + "-" + b.Own,
+		Common: inst.Prefix + "-common-configd" + group,
+		Users:  inst.Prefix + "-common-usersd" + group,
+		Host:   host.ConfigName + own,
 	}
 }
 
@@ -107,19 +111,25 @@ func otherThan(taken, name string) string {
 	return name
 }
 
-// Mounted returns the names of the Secrets that the server of a pod has projected as folders.
+// Mounted returns the names of the Secrets that the server of a pod has projected as folders, and of
+// the ConfigMaps of revision zero.
 func Mounted(spec *corev1.PodSpec, server *corev1.Container) []string {
 	var names []string
 	for _, volume := range spec.Volumes {
 		mounted := slices.ContainsFunc(server.VolumeMounts, func(m corev1.VolumeMount) bool {
 			return m.Name == volume.Name && m.SubPath == ""
 		})
+		if mounted && volume.ConfigMap != nil && IsZero(volume.ConfigMap.Name) {
+			names = append(names, volume.ConfigMap.Name)
+		}
 		if volume.Projected == nil || !mounted {
 			continue
 		}
 		for _, source := range volume.Projected.Sources {
 			if source.Secret != nil {
 				names = append(names, source.Secret.Name)
+			} else if source.ConfigMap != nil && IsZero(source.ConfigMap.Name) {
+				names = append(names, source.ConfigMap.Name)
 			}
 		}
 	}

@@ -38,6 +38,7 @@ var childKinds = []childKind{
 	{"StatefulSets", &appsv1.StatefulSetList{}, false, func(o *snapshot.Objects, all []client.Object) { fill(&o.StatefulSets, all) }},
 	{"pods", &corev1.PodList{}, true, func(o *snapshot.Objects, all []client.Object) { fill(&o.Pods, all) }},
 	{"Secrets", &corev1.SecretList{}, true, func(o *snapshot.Objects, all []client.Object) { fill(&o.Secrets, all) }},
+	{"ConfigMaps", &corev1.ConfigMapList{}, false, func(o *snapshot.Objects, all []client.Object) { fill(&o.ConfigMaps, all) }},
 	{"Services", &corev1.ServiceList{}, false, func(o *snapshot.Objects, all []client.Object) { fill(&o.Services, all) }},
 	{"volume claims", &corev1.PersistentVolumeClaimList{}, false, func(o *snapshot.Objects, all []client.Object) { fill(&o.Claims, all) }},
 	{"disruption budgets", &policyv1.PodDisruptionBudgetList{}, false, func(o *snapshot.Objects, all []client.Object) { fill(&o.Budgets, all) }},

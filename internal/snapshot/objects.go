@@ -13,7 +13,9 @@ type Objects struct {
 	StatefulSets map[string]*appsv1.StatefulSet
 	Pods         map[string]*corev1.Pod
 	Secrets      map[string]*corev1.Secret
-	Services     map[string]*corev1.Service
-	Claims       map[string]*corev1.PersistentVolumeClaim
-	Budgets      map[string]*policyv1.PodDisruptionBudget
+	// ConfigMaps are those that Altinity's operator left.
+	ConfigMaps map[string]*corev1.ConfigMap
+	Services   map[string]*corev1.Service
+	Claims     map[string]*corev1.PersistentVolumeClaim
+	Budgets    map[string]*policyv1.PodDisruptionBudget
 }

@@ -3,20 +3,27 @@
 {{- range $group, $resource := dict "clickhouse.altinity.com" "clickhouseinstallations" "clickhouse-keeper.altinity.com" "clickhousekeeperinstallations" }}
 - apiGroups: [{{ $group }}]
   resources: [{{ $resource }}]
-  verbs: [get, list, watch, patch]
+  verbs: [list, watch, patch]
 - apiGroups: [{{ $group }}]
   resources: [{{ $resource }}/status]
-  verbs: [patch, update]
+  verbs: [patch]
+{{- /* Never requested, but asked of whoever sets blockOwnerDeletion where that is enforced, as on OpenShift. */}}
 - apiGroups: [{{ $group }}]
   resources: [{{ $resource }}/finalizers]
   verbs: [update]
 {{- end }}
 - apiGroups: [clickhouse.altinity.com]
   resources: [clickhouseinstallationtemplates]
-  verbs: [get, list, watch]
+  verbs: [list, watch]
 - apiGroups: [""]
-  resources: [persistentvolumeclaims, pods, secrets, services]
+  resources: [persistentvolumeclaims, pods, secrets]
   verbs: [get, list, watch, create, patch, delete]
+- apiGroups: [""]
+  resources: [services]
+  verbs: [get, list, watch, create, patch, delete]
+- apiGroups: [""]
+  resources: [configmaps]
+  verbs: [list, watch, patch, delete]
 - apiGroups: [""]
   resources: [pods/log]
   verbs: [get]
@@ -25,17 +32,17 @@
   verbs: [get, list, watch, create, patch, delete]
 - apiGroups: [policy]
   resources: [poddisruptionbudgets]
-  verbs: [get, list, watch, create, patch, delete]
-- apiGroups: ["", events.k8s.io]
+  verbs: [list, watch, create, patch, delete]
+- apiGroups: [""]
   resources: [events]
-  verbs: [create, patch]
+  verbs: [create]
 {{- end }}
 
-{{/* What it needs in its own namespace only. */}}
+{{/* What it needs in its own namespace, whether or not it manages installations there. */}}
 {{- define "hearth.homeRules" }}
 - apiGroups: [clickhouse.altinity.com]
-  resources: [clickhouseoperatorconfigurations]
-  verbs: [get, list, watch]
+  resources: [clickhouseinstallationtemplates, clickhouseoperatorconfigurations]
+  verbs: [list, watch]
 - apiGroups: [clickhouse.altinity.com]
   resources: [clickhouseoperatorconfigurations/status]
   verbs: [patch]
@@ -43,23 +50,15 @@
   resources: [leases]
   verbs: [get, create, update]
 - apiGroups: [""]
-  resources: [configmaps]
+  resources: [secrets]
+  verbs: [list, watch]
+- apiGroups: [""]
+  resources: [configmaps, events, secrets]
   verbs: [create]
 - apiGroups: [""]
-  resources: [configmaps]
+  resources: [configmaps, secrets]
   resourceNames: [{{ include "hearth.fullname" . }}-state]
   verbs: [get, patch]
-{{- end }}
-
-{{/* What only a ClusterRole can give. */}}
-{{- define "hearth.clusterRules" }}
-- apiGroups: [""]
-  resources: [namespaces]
-  verbs: [list, watch]
-- apiGroups: [apiextensions.k8s.io]
-  resources: [customresourcedefinitions]
-  resourceNames: {{- include "hearth.crdNames" . | nindent 4 }}
-  verbs: [get]
 {{- end }}
 
 {{/* A role and its binding. Takes account and rules, and what hearth.metadata takes. */}}

@@ -48,19 +48,14 @@ func (w *world) release() {
 }
 
 // settle waits until status is Completed and the operator has fallen silent. Meanwhile the owner
-// gives the consent that status asks for.
+// does what status asks for.
 func (w *world) settle() {
 	requests, since, began, stuck := w.requests, w.now, w.now, false
 	settled := w.await(patience, func() bool {
 		if stuck = w.now.Sub(began) > patience/2 && w.spec.Replicas < 5 && slices.ContainsFunc(w.status.Waits, asksForMemberBack); stuck {
 			return true
 		}
-		if w.waitsFor(plan.DataLossRefused) && w.annotations == nil {
-			w.consent()
-		}
-		if w.waitsFor(plan.RevisionLost) && w.holdsRestart() && w.status.ObservedGeneration == w.generation {
-			w.release()
-		}
+		w.followAdvice()
 		if w.requests != requests || !w.completed() || len(w.cache.pending) > 0 || !w.operator.warm {
 			requests, since = w.requests, w.now
 		}
@@ -70,6 +65,27 @@ func (w *world) settle() {
 		w.putMembersBack()
 	} else if !settled {
 		w.violate(converges, "%s %v", w.status.Status, w.status.Waits)
+	}
+}
+
+// followAdvice answers the waits that a good spec alone does not end.
+func (w *world) followAdvice() {
+	if w.status.ObservedGeneration != w.generation {
+		return
+	}
+	if w.waitsFor(plan.DataLossRefused) && w.annotations == nil {
+		w.consent()
+	}
+	if w.waitsFor(plan.RevisionLost) && w.holdsRestart() {
+		w.release()
+	}
+	for _, wait := range w.status.Waits {
+		if claim := w.api.Claims[claimOf(wait.Host)]; claim != nil && strings.Contains(wait.Message, "outdated log") {
+			if slices.Contains(w.ensemble.committed, replicaOf(wait.Host)) {
+				w.violate(keepsData, "status has the owner delete the claim of %s, which is a member", wait.Host)
+			}
+			_ = w.remove(claim, false)
+		}
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 
 func TestMain(m *testing.M) {
 	// Runs leave little alive, so the collector's default would have it running most of the time.
-	debug.SetGCPercent(1600)
+	debug.SetGCPercent(600)
 	runs := os.Getenv("HEARTH_SIM_RUNS")
 	defaults := map[string]string{"rapid.checks": cmp.Or(runs, "400"), "rapid.nofailfile": "true"}
 	if runs == "" {

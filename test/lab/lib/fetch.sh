@@ -10,6 +10,8 @@ debian_programs=(busybox-static clickhouse-client clickhouse-server containerd
 # Fetched alone: their dependencies are mostly fonts, sound and web servers that ZooKeeper never loads.
 debian_java=(openjdk-17-jre-headless libzookeeper-java libcommons-io-java libdropwizard-metrics-java
   libnetty-java libslf4j-java libsnappy-java)
+# Fetched alone too, as only its web pages need more. conda-forge's package lacks promtool.
+debian_monitoring=(prometheus)
 
 conda=$cache/conda
 debian=$cache/debian
@@ -23,15 +25,14 @@ fetch_conda() {
     --override-channels --channel conda-forge "${packages[@]}"
 }
 
-fetch_debian() {
-  local folder=$1 state=$cache/apt deb
+# prepare_apt gives apt a state of its own in the caller's $state, and sets the caller's $apt to the command.
+prepare_apt() {
   need apt-get "the lab unpacks Debian 12 packages"
-  say "fetching Debian packages"
   rm -rf "$state"
   mkdir -p "$state"/{lists,archives}/partial
   # With an empty status file apt takes nothing as installed, and so fetches every dependency.
   : >"$state/status"
-  local apt=(apt-get -o "Dir::State=$state" -o "Dir::State::status=$state/status" -o "Dir::Cache=$state"
+  apt=(apt-get -o "Dir::State=$state" -o "Dir::State::status=$state/status" -o "Dir::Cache=$state"
     -o Debug::NoLocking=1 -o "APT::Sandbox::User=$(id -un)" -o Acquire::Languages=none)
   if [[ -n ${HEARTH_LAB_APT_SOURCES:-} ]]; then
     apt+=(-o "Dir::Etc::SourceList=$(realpath "$HEARTH_LAB_APT_SOURCES")" -o Dir::Etc::SourceParts=-)
@@ -41,9 +42,29 @@ fetch_debian() {
   apt+=(-c "$state/no-hooks.conf")
   # An unrelated source may be unreachable; a missing package is reported by the next step.
   "${apt[@]}" update >/dev/null 2>&1 || true
+}
+
+fetch_debian() {
+  local state=$cache/apt apt
+  say "fetching Debian packages"
+  prepare_apt
   quietly "fetch Debian 12 packages (on another system, set HEARTH_LAB_APT_SOURCES)" \
     "${apt[@]}" install --yes --download-only --no-install-recommends "${debian_programs[@]}"
-  (cd "$state/archives" && quietly "fetch Java packages" "${apt[@]}" download "${debian_java[@]}")
+  unpack_with "$1" "${debian_java[@]}"
+}
+
+fetch_monitoring() {
+  local state=$cache/apt apt
+  say "fetching ${debian_monitoring[*]}"
+  prepare_apt
+  unpack_with "$1" "${debian_monitoring[@]}"
+}
+
+# unpack_with FOLDER PACKAGE... unpacks what apt has fetched, and these packages without their dependencies.
+unpack_with() {
+  local folder=$1 deb
+  shift
+  (cd "$state/archives" && quietly "fetch $*" "${apt[@]}" download "$@")
   for deb in "$state"/archives/*.deb; do dpkg -x "$deb" "$folder"; done
   rm -rf "$state"
 }
@@ -61,6 +82,7 @@ fetch() {
   [[ $(uname -sm) == "Linux x86_64" ]] || die "the lab runs on x86-64 Linux only"
   cached conda "${cluster_packages[*]}" fetch_conda "${cluster_packages[@]}"
   cached debian "${debian_programs[*]} ${debian_java[*]}" fetch_debian
+  cached monitoring "${debian_monitoring[*]} from Debian" fetch_monitoring
   cached engine "$engine_package" fetch_engine
 }
 

@@ -1,7 +1,7 @@
 # The commands that start, enter and stop a lab.
 
 use_lab_tools() {
-  export HEARTH_LAB_DIR=$dir KUBECONFIG=$dir/kubeconfig KUBECACHEDIR=$dir/kubectl PATH=$conda/bin:$dir/bin:$PATH
+  export HEARTH_LAB_DIR=$dir KUBECONFIG=$dir/kubeconfig KUBECACHEDIR=$dir/kubectl PATH=$conda/bin:$cache/monitoring/usr/bin:$dir/bin:$PATH
   export CONTAINERD_ADDRESS=$dir/containerd.sock CONTAINERD_NAMESPACE=k8s.io
 }
 

@@ -24,6 +24,8 @@ type Client struct {
 	password string
 	// sent counts statements, so that the server's count of them shows whether it has other clients.
 	sent atomic.Int64
+	// begun and ended count requests, and so show whether some overlapped.
+	begun, ended atomic.Int64
 }
 
 // New returns a client of the server at base, such as http://10.0.0.1:8123.
@@ -106,6 +108,8 @@ func (c *Client) do(ctx context.Context, statement string, settings Settings, re
 	}
 	request.Header.Set("X-ClickHouse-User", model.OperatorUser)
 	request.Header.Set("X-ClickHouse-Key", c.password)
+	c.begun.Add(1)
+	defer c.ended.Add(1)
 	response, err := c.http.Do(request)
 	if err != nil {
 		return errors.Unwrap(err) // The wrapper only repeats the URL.

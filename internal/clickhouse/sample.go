@@ -16,7 +16,10 @@ type State struct {
 	Version string   `json:"version"`
 	Markers []string `json:"markers"`
 	// Foreign counts the statements that others than this client have sent since the server started.
-	Foreign int64   `json:"statements"`
+	Foreign int64 `json:"statements"`
+	// Doubt is how far Foreign may be off either way: the server may or may not have counted those
+	// of this client's statements, such as a scrape's, that were under way meanwhile.
+	Doubt   int64   `json:"-"`
 	Running int     `json:"running"`
 	Oldest  float64 `json:"oldest"`
 
@@ -56,11 +59,13 @@ const loadingQuery = `SELECT count() AS loading FROM system.asynchronous_loader 
 
 // State asks the server how it is.
 func (c *Client) State(ctx context.Context) (State, error) {
+	ended := c.ended.Load()
 	state, err := SelectOne[State](ctx, c, activityQuery)
 	if err != nil {
 		return State{}, err
 	}
 	state.Foreign -= c.sent.Load()
+	state.Doubt = c.begun.Load() - ended - 1
 	slices.Sort(state.Markers)
 	// From this release on, ports open while tables still load, and listing those would block.
 	if version, _ := model.ParseVersion(state.Version); version.AtLeast(24, 1) {

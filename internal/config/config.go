@@ -23,8 +23,9 @@ type Config struct {
 	Templates []chiv1.ClickHouseInstallationTemplate
 	Addons    []Addon
 
-	Users  UserDefaults
-	Access Access
+	Users   UserDefaults
+	Access  Access
+	Metrics Metrics
 
 	// Reconcile holds only what a source sets; resolve supplies the defaults.
 	Reconcile chiv1.Reconcile

@@ -35,6 +35,12 @@ func Default() *Config {
 			ConnectTimeout: 2 * time.Second,
 			QueryTimeout:   4 * time.Second,
 		},
+		Metrics: Metrics{
+			Timeout: 9 * time.Second,
+			Tables:  "^(metrics|custom_metrics)$",
+			// These come once for each of the node's CPUs.
+			Exclude: []string{`^metric\.(OS.*CPU[0-9]+|CPUFrequencyMHz_[0-9]+)$`},
+		},
 		Workers:                10,
 		KeeperWorkers:          10,
 		Verbosity:              1,

@@ -3,11 +3,10 @@ package config
 // inertKeys are Altinity's keys that Hearth accepts and does not act on.
 func inertKeys() []*key {
 	const (
-		noMetrics  = "Hearth does not export the servers' metrics"
 		noGlog     = "the log always goes to standard error, and logger.v alone sets its detail"
 		noIPC      = "Hearth runs as one process"
 		noTemplate = "Keeper installations take no templates"
-		verified   = "servers are verified exactly when clickhouse.access.rootCA or rootCASecretRef is given"
+		verified   = "servers are verified whenever a CA is configured, unless a cluster's own security section says otherwise"
 		recovers   = "an installation is looked at again whenever one of its pods changes"
 	)
 	on := []string{"1", "true", "yes", "on", "enable", "enabled"}
@@ -15,10 +14,6 @@ func inertKeys() []*key {
 	return []*key{
 		inert("watch.configuration.onChange", "changes always apply at once, without a restart"),
 		inert("clickhouse.access.port", "each host is reached on its own port", "8123").formerly("chPort"),
-		inert("clickhouse.metrics.timeouts.collect", noMetrics),
-		inert("clickhouse.metrics.tablesRegexp", noMetrics),
-		inert("clickhouse.metrics.excludeRegexp", noMetrics),
-		inert("metrics.labels.exclude", noMetrics),
 
 		inert("template.chi.policy", "a change to a template always applies", "ApplyOnNextReconcile"),
 		inert("template.chk.policy", noTemplate),
@@ -38,8 +33,8 @@ func inertKeys() []*key {
 		inert("security.clickhouse.tls.verify", verified),
 		inert("security.clickhouse.tls.minVersion", "TLS 1.2 is the oldest version used", "1.2"),
 		inert("security.clickhouse.tls.serverName", "a server is verified under its own host name"),
-		inert("security.zookeeper.tls.verify", "Hearth has no TLS settings for Keeper"),
-		inert("security.zookeeper.tls.minVersion", "Hearth has no TLS settings for Keeper"),
+		inert("security.zookeeper.tls.verify", "only a cluster's own security section sets it"),
+		inert("security.zookeeper.tls.minVersion", "only a cluster's own security section sets it"),
 		inert("security.kubernetes.tls.verify", "the service account or the kubeconfig says how the API server is verified"),
 		inert("security.kubernetes.tls.minVersion", "TLS 1.2 is the oldest version used", "1.2"),
 		inert("security.ipc.mode", noIPC),

@@ -21,7 +21,7 @@ const (
 )
 
 // keys lists every key, in the order in which values are shown.
-var keys = slices.Concat(scopeKeys(), folderKeys(), serverKeys(), accessKeys(), reconcileKeys(), objectKeys(), inertKeys())
+var keys = slices.Concat(scopeKeys(), folderKeys(), serverKeys(), accessKeys(), reconcileKeys(), objectKeys(), metricsKeys(), inertKeys())
 
 func scopeKeys() []*key {
 	return []*key{

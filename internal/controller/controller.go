@@ -23,6 +23,7 @@ import (
 
 	"github.com/hearth-operator/hearth/internal/apply"
 	"github.com/hearth-operator/hearth/internal/config"
+	"github.com/hearth-operator/hearth/internal/metrics"
 	"github.com/hearth-operator/hearth/internal/model"
 	"github.com/hearth-operator/hearth/internal/observe"
 	"github.com/hearth-operator/hearth/internal/scope"
@@ -51,6 +52,7 @@ type reconciler struct {
 	log       *slog.Logger
 	logs      observe.Logs
 	discovery discovery.DiscoveryInterface
+	metrics   *metrics.Registry
 
 	// life and queue are set before the first pass.
 	life  context.Context
@@ -73,7 +75,7 @@ type memory struct {
 }
 
 // Register adds the controllers of both kinds to a manager.
-func Register(mgr manager.Manager, view *scope.View, identity Identity) error {
+func Register(mgr manager.Manager, view *scope.View, identity Identity, registry *metrics.Registry) error {
 	rest, err := view.REST()
 	if err != nil {
 		return err
@@ -93,7 +95,7 @@ func Register(mgr manager.Manager, view *scope.View, identity Identity) error {
 	view.OnRelease(identity.release)
 	for _, kind := range []model.Kind{model.ClickHouse, model.Keeper} {
 		r := &reconciler{
-			kind: kind, view: view, identity: identity, logs: logs, discovery: kinds,
+			kind: kind, view: view, identity: identity, logs: logs, discovery: kinds, metrics: registry,
 			log: slog.Default(), memories: map[types.NamespacedName]*memory{},
 		}
 		c, err := controller.New(string(kind), mgr, controller.Options{
@@ -145,6 +147,7 @@ func (r *reconciler) memoryOf(key types.NamespacedName, uid types.UID) *memory {
 }
 
 func (r *reconciler) forget(key types.NamespacedName) {
+	r.metrics.Forget(r.kind, key)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if m := r.memories[key]; m != nil {

@@ -3,10 +3,12 @@ package keeper
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -37,7 +39,7 @@ const slack = 1000
 
 // State asks the member how it is. It does not use ruok, which answers without a quorum too.
 func (m Member) State(ctx context.Context) (State, error) {
-	monitor, err := m.values(ctx, "mntr")
+	monitor, err := m.Monitor(ctx)
 	if err != nil {
 		return State{}, err
 	}
@@ -58,6 +60,11 @@ func (m Member) State(ctx context.Context) (State, error) {
 	return state, err
 }
 
+// Monitor returns the member's reply to mntr, which is empty while it has no quorum.
+func (m Member) Monitor(ctx context.Context) (map[string]string, error) {
+	return m.values(ctx, "mntr")
+}
+
 // Yield asks a leader to hand over. Only a later State tells whether it did.
 func (m Member) Yield(ctx context.Context) error {
 	_, err := m.command(ctx, "ydld")
@@ -66,19 +73,26 @@ func (m Member) Yield(ctx context.Context) error {
 
 // Add asks the ensemble to take in a member. Success means only that the request was queued.
 func (m Member) Add(ctx context.Context, id int, host string, port int32) error {
-	return m.reconfigure(ctx, []string{fmt.Sprintf("server.%d=%s:%d", id, host, port)}, nil)
+	return m.reconfigure(ctx, id, []string{fmt.Sprintf("server.%d=%s:%d", id, host, port)}, nil)
 }
 
 // Remove asks the ensemble to do without a member.
 func (m Member) Remove(ctx context.Context, id int) error {
-	return m.reconfigure(ctx, nil, []string{strconv.Itoa(id)})
+	return m.reconfigure(ctx, id, nil, []string{strconv.Itoa(id)})
 }
 
-func (m Member) reconfigure(ctx context.Context, joining, leaving []string) error {
-	return m.ensemble().Session(ctx, func(conn *zk.Conn) error {
+// reconfigure can be repeated, although Keeper declines a request that is fulfilled already.
+func (m Member) reconfigure(ctx context.Context, id int, joining, leaving []string) error {
+	err := m.ensemble().Session(ctx, func(conn *zk.Conn) error {
 		_, err := conn.IncrementalReconfig(joining, leaving, -1)
 		return err
 	})
+	if errors.Is(err, zk.ErrBadArguments) {
+		if members, unread := m.committed(ctx); unread == nil && slices.Contains(members, id) == (joining != nil) {
+			return nil
+		}
+	}
+	return err
 }
 
 var (

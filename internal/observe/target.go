@@ -54,7 +54,11 @@ func newTarget(kind model.Kind, pod *corev1.Pod, access Access, logs Logs) *targ
 		return t
 	}
 	address := net.JoinHostPort(pod.Status.PodIP, strconv.Itoa(int(port)))
-	dial := access.Dial(secure, pod.Spec.Subdomain+"."+access.Domain)
+	var names []string
+	if service := pod.Spec.Subdomain; service != "" && access.Domain != "" {
+		names = []string{service + "." + access.Domain, service}
+	}
+	dial := access.dial(secure, access.Trust[pod.Name], names...)
 	if kind == model.Keeper {
 		t.member = &keeper.Member{Address: address, Dial: dial}
 	} else {
@@ -161,10 +165,11 @@ func (t *target) state(ctx context.Context, sample *snapshot.Server) (clickhouse
 	sample.Tables, sample.Replicated, sample.Loading = state.Tables, state.Replicated, state.Loading
 	sample.ReadOnly, sample.Backlog = state.ReadOnly, state.Backlog
 	sample.Running, sample.Oldest = state.Running, time.Duration(state.Oldest*float64(time.Second))
-	if first := t.quietSince.IsZero(); first || state.Foreign > t.foreign {
-		t.quietSince, t.used = sample.At, !first
+	if first := t.quietSince.IsZero(); first || state.Foreign-state.Doubt > t.foreign {
+		t.quietSince, t.used, t.foreign = sample.At, !first, state.Foreign+state.Doubt
+	} else if state.Doubt == 0 {
+		t.foreign = state.Foreign
 	}
-	t.foreign = state.Foreign
 	sample.Quiet = sample.At.Sub(t.quietSince)
 	sample.Used = t.used && sample.Quiet < recently
 	return state, nil

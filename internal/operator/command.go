@@ -17,6 +17,7 @@ import (
 type flags struct {
 	config, kubeconfig, master   string
 	metricsEndpoint, metricsPath string
+	serversEndpoint              string
 	healthEndpoint, logFormat    string
 	leaderElect, debug, version  bool
 	verbosity                    int
@@ -65,7 +66,7 @@ Environment:
 			}
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
-			return run(ctx, f, log, os.Getenv)
+			return run(ctx, f, log, os.LookupEnv)
 		},
 	}
 	f.bind(cmd.Flags())
@@ -78,6 +79,7 @@ func (f *flags) bind(set *pflag.FlagSet) {
 	set.StringVar(&f.master, "master", "", "address of the API server, in place of the kubeconfig's")
 	set.StringVar(&f.metricsEndpoint, "metrics-endpoint", ":9999", "address of the operator's metrics; 0 for none")
 	set.StringVar(&f.metricsPath, "metrics-path", "/metrics", "path of the operator's metrics")
+	set.StringVar(&f.serversEndpoint, "clickhouse-metrics-endpoint", ":8888", "address of the servers' /metrics and of /chi; 0 for none")
 	set.StringVar(&f.healthEndpoint, "health-endpoint", ":8081", "address of /healthz and /readyz; 0 for none")
 	set.BoolVar(&f.leaderElect, "leader-elect", true, "act only while holding the Lease")
 	set.StringVar(&f.logFormat, "log-format", "text", "text or json")

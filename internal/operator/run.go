@@ -17,13 +17,14 @@ import (
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/metrics"
+	runtimemetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	chiv1 "github.com/hearth-operator/hearth/api/clickhouse/v1"
 	chkv1 "github.com/hearth-operator/hearth/api/keeper/v1"
 	"github.com/hearth-operator/hearth/internal/config"
 	"github.com/hearth-operator/hearth/internal/controller"
+	"github.com/hearth-operator/hearth/internal/metrics"
 	"github.com/hearth-operator/hearth/internal/scope"
 )
 
@@ -34,7 +35,11 @@ const (
 	shutdownGrace = 20 * time.Second
 )
 
-func run(ctx context.Context, f flags, log logger, getenv func(string) string) error {
+func run(ctx context.Context, f flags, log logger, lookupEnv func(string) (string, bool)) error {
+	getenv := func(name string) string {
+		value, _ := lookupEnv(name)
+		return value
+	}
 	log.install()
 	base, identity, err := connect(f, getenv)
 	if err != nil {
@@ -44,7 +49,7 @@ func run(ctx context.Context, f flags, log logger, getenv func(string) string) e
 	if err != nil {
 		return err
 	}
-	loader, err := config.NewLoader(identity.Namespace, f.config, getenv)
+	loader, err := config.NewLoader(identity.Namespace, f.config, lookupEnv)
 	if err != nil {
 		return err
 	}
@@ -80,8 +85,9 @@ func run(ctx context.Context, f flags, log logger, getenv func(string) string) e
 		return fmt.Errorf("create the manager: %w", err)
 	}
 	c := newConfigurator(direct, view, loader, identity, log, mgr.Elected())
+	registry := metrics.New(view.Config)
 	err = errors.Join(mgr.Add(c), mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("configuration", c.ready),
-		controller.Register(mgr, view, identity))
+		controller.Register(mgr, view, identity, registry), serveMetrics(mgr, registry, f.serversEndpoint, identity))
 	if err != nil {
 		return fmt.Errorf("set up the controllers: %w", err)
 	}
@@ -105,7 +111,7 @@ func managerOptions(f flags, scheme *runtime.Scheme) (manager.Options, error) {
 		return options, fmt.Errorf("--metrics-path is %q; write a path such as /metrics", f.metricsPath)
 	}
 	if f.metricsPath != "/metrics" {
-		options.Metrics.ExtraHandlers = map[string]http.Handler{f.metricsPath: promhttp.HandlerFor(metrics.Registry, promhttp.HandlerOpts{})}
+		options.Metrics.ExtraHandlers = map[string]http.Handler{f.metricsPath: promhttp.HandlerFor(runtimemetrics.Registry, promhttp.HandlerOpts{})}
 	}
 	return options, nil
 }

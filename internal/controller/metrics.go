@@ -1,0 +1,30 @@
+package controller
+
+import (
+	"context"
+
+	chiv1 "github.com/hearth-operator/hearth/api/clickhouse/v1"
+)
+
+// publish tells the metrics what the pass has learnt. Before is the status that it began with.
+func (p *pass) publish(before chiv1.Status) {
+	if p.declined != "" || p.status.Operator != p.identity.String() {
+		p.metrics.Forget(p.kind, p.key)
+		return
+	}
+	p.learnt.Object, p.learnt.Before, p.learnt.After = p.object, before, p.status
+	p.learnt.Suspended, p.learnt.Servers = suspended(p.object), p.fleet
+	p.metrics.Record(p.kind, p.learnt)
+}
+
+// keepInTouch follows the servers of an installation for which nothing is planned. They go on
+// running, and their metrics matter most while someone is at work on them.
+func (p *pass) keepInTouch(ctx context.Context) error {
+	objects, err := p.view.Children(ctx, p.kind, p.key)
+	if err != nil {
+		return err
+	}
+	p.snapshot(objects, p.access(nil, objects))
+	p.fleet.Ask(nil, patient)
+	return nil
+}

@@ -5,10 +5,13 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 COMMIT  ?= $(shell git rev-parse --short HEAD 2>/dev/null)
 DATE    ?= $(shell git log -1 --format=%cs 2>/dev/null)
 IMAGE   ?= hearth:dev
-LDFLAGS := -s -w $(foreach fact,Version=$(VERSION) Commit=$(COMMIT) Date=$(DATE),-X $(MODULE)/internal/version.$(fact))
+LDFLAGS  = -s -w $(foreach fact,Version=$(VERSION) Commit=$(COMMIT) Date=$(DATE),-X $(MODULE)/internal/version.$(fact))
+RELEASE    ?= $(shell sed -n 's/^appVersion: //p' charts/hearth/Chart.yaml)
+REPOSITORY ?= ghcr.io/hearth-operator/hearth
+PLATFORMS  ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 GENERATED := api charts/hearth/crds docs/api.md
 
-.PHONY: help build image demo generate check-generated lint unit e2e test soak
+.PHONY: help build image dist demo generate check-generated lint unit e2e test bench soak
 
 help: ## List the targets.
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 18
@@ -18,6 +21,10 @@ build: ## Build bin/hearth.
 
 image: build ## Build bin/hearth-image.tar, tagged IMAGE, without Docker.
 	go run ./hack/image --binary bin/hearth --tag $(IMAGE) --out bin/hearth-image.tar
+
+dist: VERSION = $(RELEASE)
+dist: ## Build a release in dist/: archives, images, chart, manifest and OLM bundle. Needs helm.
+	@RELEASE='$(RELEASE)' REPOSITORY='$(REPOSITORY)' PLATFORMS='$(PLATFORMS)' LDFLAGS='$(LDFLAGS)' hack/dist
 
 demo: ## Run the quickstart on a local Kubernetes. Needs root.
 	@test/demo/demo
@@ -43,6 +50,9 @@ e2e: ## Run the end-to-end tests in a lab of their own. Needs root.
 	@test/e2e/run $(E2E_FLAGS)
 
 test: check-generated lint unit e2e ## Run everything.
+
+bench: ## Time a 2x2 in the lab, beside the same pods with no operator. Needs root.
+	@HEARTH_E2E_PACKAGES=./test/e2e test/e2e/run -run '^$$' -bench . -benchtime 5x
 
 soak: ## Run the simulator for far longer than make unit does.
 	HEARTH_SIM_RUNS=100000 go test -timeout 0 -count 1 ./test/sim

@@ -1,6 +1,6 @@
 package plan
 
-// Reason names a safety rule or a state. It appears in status, and docs/status.md explains each.
+// Reason names a safety rule or a state. It appears in status, and docs/troubleshooting.md explains each.
 type Reason string
 
 // Safety rules, each of which can hold back a disruption.
@@ -47,6 +47,7 @@ const (
 	Reloading       Reason = "Reloading"
 	CopyingSchema   Reason = "CopyingSchema"
 	CatchingUp      Reason = "CatchingUp"
+	Restoring       Reason = "Restoring"
 	ReadOnly        Reason = "ReadOnly"
 	Resizing        Reason = "Resizing"
 	AwaitingKeeper  Reason = "AwaitingKeeper"

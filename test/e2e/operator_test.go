@@ -103,7 +103,7 @@ func (r request) writes() bool {
 }
 
 // requests returns what the operator has asked of the API server since a time.
-func (o *operator) requests(t *testing.T, since time.Time) []request {
+func (o *operator) requests(t testing.TB, since time.Time) []request {
 	t.Helper()
 	if auditLog == "" {
 		t.Skip("HEARTH_E2E_AUDIT_LOG does not name the API server's audit log")

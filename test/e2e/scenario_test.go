@@ -76,7 +76,7 @@ func scenarioIn(t *testing.T, namespace string, o *operator) *scenario {
 	return s
 }
 
-func newNamespace(t *testing.T, prefix string) string {
+func newNamespace(t testing.TB, prefix string) string {
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: prefix + "-"}}
 	require.NoError(t, kube.Create(t.Context(), namespace))
 	t.Cleanup(func() {

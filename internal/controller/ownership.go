@@ -27,13 +27,6 @@ func finalizerOf(object *unstructured.Unstructured) string {
 	return "finalizer.clickhouseinstallation.altinity.com"
 }
 
-// needsFinalizer spares a Keeper one unless its deletion has volumes to delete.
-func needsFinalizer(inst *model.Installation) bool {
-	return inst.Kind == model.ClickHouse || slices.ContainsFunc(inst.Hosts, func(h *model.Host) bool {
-		return slices.ContainsFunc(h.Claims, func(claim model.Claim) bool { return claim.Reclaim == model.ReclaimDelete })
-	})
-}
-
 func (p *pass) setFinalizer(ctx context.Context, wanted bool) error {
 	err := setFinalizer(ctx, p.view.Client(), p.object, wanted)
 	if apierrors.IsNotFound(err) {

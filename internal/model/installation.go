@@ -29,7 +29,7 @@ type Installation struct {
 	// Restart asks for one roll in this generation.
 	Restart bool
 	// Inputs changes whenever something that the owner controls does: the spec, a template of this
-	// namespace that it names, or a Secret that it reads. It is built from identities, not content.
+	// namespace that it names, or a Secret that it reads. No Secret's content goes into it.
 	Inputs        string
 	UsedTemplates []chiv1.TemplateRef
 
@@ -42,6 +42,8 @@ type Installation struct {
 	// EnvDigest changes with the values behind Env, which a server reads only at start.
 	EnvDigest   string
 	SecretFiles []SecretFile
+	// TLS is nil without spec.tls.
+	TLS *TLS
 	// Confidential holds the credentials that must be masked in any text quoted from a server.
 	Confidential []string
 	// DDLProfile is the settings profile of the ON CLUSTER queue.
@@ -52,6 +54,9 @@ type Installation struct {
 	Hosts []*Host
 	// Services are the installation-wide ones, whether or not it is stopped.
 	Services []*Service
+
+	// ClusterHooks and HostHooks are what every cluster inherits, and all that is known of a removed one's.
+	ClusterHooks, HostHooks Hooks
 
 	Retain               Retain
 	RevisionHistoryLimit int32
@@ -97,6 +102,7 @@ type Cluster struct {
 	Secret *Value
 	// GeneratedSecret names the Secret that the operator creates, with the key "secret".
 	GeneratedSecret string
+	Trust           Trust
 
 	PDBManaged bool
 	// PDBMaxUnavailable is nil unless the spec gives it.
@@ -125,6 +131,7 @@ type Zookeeper struct {
 	SessionTimeoutMs, OperationTimeoutMs int
 	Root, Identity                       string
 	UseCompression                       *bool
+	Trust                                Trust
 	// Awaited says why a referenced Keeper cannot be used yet; new hosts wait while it is set.
 	Awaited string
 }

@@ -2,7 +2,6 @@ package observe
 
 import (
 	"crypto/tls"
-	"crypto/x509"
 	"net"
 	"net/http"
 	"strconv"
@@ -18,25 +17,28 @@ type Access struct {
 	Password string
 	// Scheme is auto, http or https.
 	Scheme string
-	// RootCA holds the certificates against which servers are verified. Without any, they are not.
-	RootCA string
+	// Trust says, by pod name, how each server is verified.
+	Trust map[string]model.Trust
+	// VerifiedOnly forgoes TLS to a server that Trust gives no way to verify.
+	VerifiedOnly bool
 	// Domain follows a host's Service name in its certificate.
 	Domain                       string
 	ConnectTimeout, QueryTimeout time.Duration
 }
 
-// Dial returns how to connect to a port, whose certificate must be for name if it is secure.
-func (a Access) Dial(secure bool, name string) keeper.Dial {
+// of keeps only what concerns one pod, so that a change to another's does not disturb its sampling.
+func (a Access) of(pod string) Access {
+	a.Trust = map[string]model.Trust{pod: a.Trust[pod]}
+	return a
+}
+
+// dial returns how to connect to a port, whose certificate must be for one of names if it is secure.
+func (a Access) dial(secure bool, trust model.Trust, names ...string) keeper.Dial {
 	dialer := &net.Dialer{Timeout: a.ConnectTimeout}
 	if !secure {
 		return dialer.DialContext
 	}
-	config := &tls.Config{ServerName: name, MinVersion: tls.VersionTLS12, InsecureSkipVerify: a.RootCA == ""}
-	if a.RootCA != "" {
-		config.RootCAs = x509.NewCertPool()
-		config.RootCAs.AppendCertsFromPEM([]byte(a.RootCA))
-	}
-	return (&tls.Dialer{NetDialer: dialer, Config: config}).DialContext
+	return (&tls.Dialer{NetDialer: dialer, Config: tlsConfig(trust, names)}).DialContext
 }
 
 // Ensemble returns a cluster's Keeper as the operator reaches it. The spec names members as the
@@ -57,7 +59,7 @@ func (a Access) Ensemble(namespace string, zookeeper *model.Zookeeper) keeper.En
 		for _, host := range hosts {
 			ensemble.Members = append(ensemble.Members, keeper.Member{
 				Address: net.JoinHostPort(host, strconv.Itoa(node.Port)),
-				Dial:    a.Dial(node.Secure != nil && *node.Secure, node.Host),
+				Dial:    a.dial(node.Secure != nil && *node.Secure, zookeeper.Trust, node.Host, host),
 			})
 		}
 	}

@@ -79,7 +79,7 @@ func (f *Fleet) Observe(pods map[string]*corev1.Pod, access Access) (map[string]
 		if status.State.Running == nil && snapshot.Exit(status) == nil {
 			continue
 		}
-		s := f.follow(pod, status, access)
+		s := f.follow(pod, status, access.of(name))
 		samples[name] = s.sample
 		complete = complete && !s.sample.At.IsZero()
 	}

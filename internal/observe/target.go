@@ -50,7 +50,8 @@ func newTarget(kind model.Kind, pod *corev1.Pod, access Access, logs Logs) *targ
 	if other := snapshot.ServerPort(pod, secureName); port == 0 || access.Scheme == "https" && other != 0 {
 		port, secure = other, true
 	}
-	if port == 0 || pod.Status.PodIP == "" {
+	trust := access.Trust[pod.Name]
+	if port == 0 || pod.Status.PodIP == "" || secure && access.VerifiedOnly && trust.RootCA == "" && trust.Pinned == "" {
 		return t
 	}
 	address := net.JoinHostPort(pod.Status.PodIP, strconv.Itoa(int(port)))
@@ -58,7 +59,7 @@ func newTarget(kind model.Kind, pod *corev1.Pod, access Access, logs Logs) *targ
 	if service := pod.Spec.Subdomain; service != "" && access.Domain != "" {
 		names = []string{service + "." + access.Domain, service}
 	}
-	dial := access.dial(secure, access.Trust[pod.Name], names...)
+	dial := access.dial(secure, trust, names...)
 	if kind == model.Keeper {
 		t.member = &keeper.Member{Address: address, Dial: dial}
 	} else {

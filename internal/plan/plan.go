@@ -84,7 +84,9 @@ type pass struct {
 	out  Plan
 
 	// offline is set where there is no cluster: nothing is waited for, and nothing generated.
-	offline  bool
+	offline bool
+	// halted is set when the pass stopped before it planned any host.
+	halted   bool
 	password string
 	hosts    []*host
 	shards   map[*model.Shard][]*host
@@ -116,20 +118,20 @@ func (p *pass) run() {
 	p.planCredentials()
 	p.viewHosts()
 	if p.yieldsToRival() || p.refusesLayout() || p.refusesTLSSwitch() || p.adoptsStrays() || p.refusesRemoval() || p.awaitsClusterHooks() {
-		p.out.Stages[Prepare] = nil
+		p.halted, p.out.Stages[Prepare] = true, nil
 		p.out.report.keepProgress()
 	} else {
 		p.planZookeeperRoots()
 		p.planMembership()
 		p.planConfig()
 		p.planHosts()
+		p.planRestore()
 		p.planTopology()
 		p.planDelivery()
 		p.planHostWrites()
 		p.planServices()
 		p.planBudgets()
 		p.planRemoval()
-		p.planRestore()
 		p.planTidying()
 		p.planZero()
 		p.planClusterHooks()

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	chiv1 "github.com/hearth-operator/hearth/api/clickhouse/v1"
 	"github.com/hearth-operator/hearth/internal/model"
@@ -116,6 +117,7 @@ func (p *pass) hostStatus(h *host, last chiv1.HostStatus) chiv1.HostStatus {
 	state := chiv1.HostStatus{
 		Name: h.Name, State: string(h.health.state), Version: h.server.Version, Role: h.server.Role, Synced: h.server.Synced,
 		Wanted: h.wanted.Digest, Released: h.asked, LastRestart: last.LastRestart, Volume: h.next.record.Volume,
+		LagSeconds: coarseLag(h.server.Lag),
 	}
 	if h.applied != nil && h.differs(h.wanted) {
 		if state.PendingRestart = last.PendingRestart; state.PendingRestart == "" || last.Wanted != state.Wanted {
@@ -131,6 +133,16 @@ func (p *pass) hostStatus(h *host, last chiv1.HostStatus) chiv1.HostStatus {
 		state.Member, state.Secure = h.clientAddress(last)
 	}
 	return state
+}
+
+// coarseLag rounds down to a few values, so that the usual ups and downs cause no write.
+func coarseLag(lag time.Duration) int {
+	for _, seconds := range []int{86400, 21600, 3600, 900, 300, 60, 30} {
+		if lag >= time.Duration(seconds)*time.Second {
+			return seconds
+		}
+	}
+	return 0
 }
 
 // clientAddress returns where a member takes clients now, by TLS if it can.

@@ -42,6 +42,9 @@ func Common(inst *model.Installation, version model.Version) model.Files {
 		root = Root(version)
 		files = serverDefaults(root)
 	}
+	if inst.TLS != nil {
+		maps.Copy(files, tlsFiles(inst, root))
+	}
 	addSettings(files, SettingsFile, root, inst.Settings)
 	maps.Copy(files, inst.CommonFiles)
 	return files
@@ -57,7 +60,7 @@ func HostFiles(inst *model.Installation, host *model.Host) model.Files {
 		version := model.ImageVersion(host.Pod.Image())
 		root = Root(version)
 		addSettings(files, MacrosFile, sharedRoot, macros(inst, host))
-		addSettings(files, PortsFile, sharedRoot, portSettings(host, version))
+		addSettings(files, PortsFile, sharedRoot, portSettings(inst, host, version))
 		if zk := host.Shard.Cluster.Zookeeper; zk != nil && len(zk.Nodes) > 0 {
 			files[ZookeeperFile] = zookeeper(inst, zk)
 		}
@@ -86,7 +89,10 @@ func macros(inst *model.Installation, host *model.Host) model.Settings {
 
 // portSettings leaves out a port that has its usual number. For the TLS ports that means that the
 // server listens only once the user, who must supply a certificate too, names them.
-func portSettings(host *model.Host, version model.Version) model.Settings {
+func portSettings(inst *model.Installation, host *model.Host, version model.Version) model.Settings {
+	if inst.TLS != nil {
+		return tlsPortSettings(host)
+	}
 	settings := model.Settings{"interserver_http_host": model.Text(host.Peer)}
 	for _, port := range []struct {
 		path          string

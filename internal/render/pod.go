@@ -17,6 +17,7 @@ const (
 	httpPort  = "http"
 	httpsPort = "https"
 	zkPort    = "zk"
+	zkTLSPort = "zk-secure"
 	raftPort  = "raft"
 )
 
@@ -69,7 +70,7 @@ func namedPorts(kind model.Kind, ports model.Ports) []corev1.ContainerPort {
 	}
 	if kind == model.Keeper {
 		add(zkPort, ports.ZK)
-		add("zk-secure", ports.TLS)
+		add(zkTLSPort, ports.TLS)
 		add(raftPort, ports.Raft)
 		return named
 	}
@@ -118,9 +119,15 @@ func addEnv(server *corev1.Container, inst *model.Installation) {
 	}
 }
 
+const linger = " || sleep 1800"
+
+// KeptAlive reports whether a container runs on after its server has failed, for troubleshooting.
+func KeptAlive(server *corev1.Container) bool {
+	return len(server.Command) > 2 && strings.HasSuffix(server.Command[2], linger)
+}
+
 // keepAlive leaves a container whose server fails running for half an hour, to be looked into.
 func keepAlive(server *corev1.Container) {
-	const linger = " || sleep 1800"
 	server.StartupProbe, server.LivenessProbe, server.ReadinessProbe = nil, nil, nil
 
 	command := server.Command

@@ -35,6 +35,9 @@ func checks(kind model.Kind, image string, ports model.Ports) (alive, ready core
 		alive = connect(raftPort)
 		if version, known := model.TaggedVersion(image); ports.Control == 0 || known && !version.AtLeast(23, 12) {
 			// Without the endpoint, the best sign is the client port, which opens with the first quorum.
+			if ports.ZK == 0 {
+				return alive, connect(zkTLSPort)
+			}
 			return alive, connect(zkPort)
 		}
 		// This fails without a quorum, which restarting the member would not mend.

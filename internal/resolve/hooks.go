@@ -15,6 +15,8 @@ var (
 	clusterEvents = names(model.AnyEvent, model.ClusterCreate, model.ClusterReconcile, model.ClusterDelete)
 	// startEvents are those before which there is no server to run SQL on.
 	startEvents = names(model.HostCreate, model.HostStart, model.ClusterCreate)
+	// endEvents are those after which none is left.
+	endEvents   = names(model.HostStop, model.HostDelete, model.ClusterDelete)
 	hookTargets = names(model.FirstHost, model.AllHosts, model.AllShards)
 )
 
@@ -28,6 +30,16 @@ func names[T ~string](values ...T) []string {
 
 func joinHooks(first, second model.Hooks) model.Hooks {
 	return model.Hooks{Pre: slices.Concat(first.Pre, second.Pre), Post: slices.Concat(first.Post, second.Post)}
+}
+
+// resolveCommonHooks finds the hooks that every cluster inherits.
+func (r *resolver) resolveCommonHooks() {
+	if r.keeper() {
+		return
+	}
+	operator, at := r.config.Reconcile, place{operatorConfiguration, "reconcile"}
+	r.inst.ClusterHooks = joinHooks(r.readHooks(at.field("cluster.hooks"), orZero(operator.Cluster).Hooks, clusterEvents), r.clusterHooks)
+	r.inst.HostHooks = joinHooks(r.readHooks(at.field("host.hooks"), orZero(operator.Host).Hooks, hostEvents), r.hostHooks)
 }
 
 // readHooks returns the hooks that can run.
@@ -84,6 +96,8 @@ func (r *resolver) readEvents(at place, given, known []string, before bool) (eve
 		case event == "":
 		case before && slices.Contains(startEvents, event):
 			r.warn(at.index(i), fmt.Sprintf("has no effect: before %s there is no server to run SQL on", event), "make it a post hook")
+		case !before && slices.Contains(endEvents, event):
+			r.warn(at.index(i), fmt.Sprintf("is not run: after %s there is no server to run SQL on", event), "make it a pre hook")
 		default:
 			events = append(events, model.Event(event))
 		}

@@ -57,7 +57,7 @@ func widen(keeper chkv1.Spec) chiv1.Spec {
 		TaskID: keeper.TaskID, Stop: keeper.Stop, Suspend: keeper.Suspend,
 		NamespaceDomainPattern: keeper.NamespaceDomainPattern,
 		Reconcile:              keeper.Reconcile, Reconciling: keeper.Reconciling,
-		Defaults: keeper.Defaults, Templates: keeper.Templates,
+		Defaults: keeper.Defaults, Templates: keeper.Templates, TLS: keeper.TLS,
 	}
 	if c := keeper.Configuration; c != nil {
 		spec.Configuration = &chiv1.Configuration{Settings: c.Settings, Files: c.Files}

@@ -32,6 +32,8 @@ type merged struct {
 	zookeeper  zookeeper
 	clusters   []chiv1.Cluster
 	clustersAt place
+	// tlsAt is the secretName that counts.
+	tlsAt place
 
 	hostTemplates    catalog[chiv1.HostTemplate]
 	podTemplates     catalog[chiv1.PodTemplate]
@@ -95,6 +97,9 @@ func (r *resolver) absorbSwitches(at place, spec *chiv1.Spec) {
 	restart := r.enum(at.field("restart"), spec.Restart, "RollingUpdate")
 	r.combine(earliest, at, &r.spec, &chiv1.Spec{TaskID: spec.TaskID, Restart: restart, NamespaceDomainPattern: pattern})
 	r.combine(latest, at, &r.spec, &chiv1.Spec{Stop: spec.Stop, Troubleshoot: spec.Troubleshoot})
+	if spec.TLS != nil {
+		r.spec.TLS, r.tlsAt = spec.TLS, at.field("tls.secretName")
+	}
 }
 
 func (r *resolver) absorbDefaults(at place, defaults *chiv1.Defaults) {

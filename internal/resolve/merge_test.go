@@ -73,14 +73,15 @@ func TestInputsFollowOnlyWhatTheOwnerControls(t *testing.T) {
 			}
 			return 1
 		}
-		return mustRun(t, document("ClickHouseInstallation", fmt.Sprintf("name: demo, generation: %d", version("spec")),
-			`useTemplates: [{name: own}, {name: auto}, {name: far, namespace: far}], configuration: {users: {u/k8s_secret_password: s/k}}`)+
+		return mustRun(t, document("ClickHouseInstallation", fmt.Sprintf("name: demo, generation: %d", version("spec")*version("suspend")),
+			fmt.Sprintf("taskID: t%d, suspend: %t, ", version("spec"), edited == "suspend")+
+				`useTemplates: [{name: own}, {name: auto}, {name: far, namespace: far}], configuration: {users: {u/k8s_secret_password: s/k}}`)+
 			chit(fmt.Sprintf("name: own, generation: %d", version("own")), ``)+
 			chit(fmt.Sprintf("name: auto, generation: %d", version("auto")), auto)+
 			chit(fmt.Sprintf("name: far, namespace: far, generation: %d", version("far")), ``)+
 			secret(fmt.Sprintf(`name: s, resourceVersion: "%d"`, version("secret")), `k: v`)).Inputs
 	}
-	for edited, counts := range map[string]bool{"spec": true, "own": true, "secret": true, "auto": false, "far": false} {
+	for edited, counts := range map[string]bool{"spec": true, "own": true, "secret": true, "suspend": false, "auto": false, "far": false} {
 		assert.Equal(t, counts, inputs(edited) != inputs(""), edited)
 	}
 }

@@ -51,7 +51,7 @@ var ports = []port{
 		func(h *chiv1.Host) chiv1.Int { return h.HTTPSPort }, func(p *model.Ports) *int32 { return &p.HTTPS }},
 	{model.ClickHouse, "interserver", "interserverHTTPPort", "interserver_http_port", 9009, always,
 		func(h *chiv1.Host) chiv1.Int { return h.InterserverHTTPPort }, func(p *model.Ports) *int32 { return &p.Interserver }},
-	{model.Keeper, "zk", "zkPort", "keeper_server/tcp_port", keeperClientPort, always,
+	{model.Keeper, "zk", "zkPort", "keeper_server/tcp_port", keeperClientPort, ifInsecure,
 		func(h *chiv1.Host) chiv1.Int { return h.ZKPort }, func(p *model.Ports) *int32 { return &p.ZK }},
 	{model.Keeper, keeperTLSName, "tlsPort", "keeper_server/tcp_port_secure", keeperTLSPort, ifSecure,
 		func(h *chiv1.Host) chiv1.Int { return h.TLSPort }, func(p *model.Ports) *int32 { return &p.TLS }},
@@ -60,7 +60,7 @@ var ports = []port{
 }
 
 func (r *resolver) checkInsecure(at place, insecure chiv1.StringBool) {
-	r.unused(r.keeper() && !firstBool(true, insecure), at.field("insecure"), "the operator needs a Keeper's plain client port")
+	r.unused(r.keeper() && r.inst.TLS == nil && !firstBool(true, insecure), at.field("insecure"), "a Keeper's plain client port closes only with spec.tls")
 }
 
 func (r *resolver) checkHostEntry(at place, spec chiv1.Host) {
@@ -93,10 +93,10 @@ func (r *resolver) resolvePorts(h *host) {
 	template := orZero(h.template)
 	spread := h.template == nil && h.pod.spec.HostNetwork ||
 		slices.Contains(template.PortDistribution, chiv1.PortDistribution{Type: clusterScopeIndex})
-	h.Secure = firstBool(false, h.spec.Secure, template.Spec.Secure, h.cluster.spec.Secure)
+	h.Secure = firstBool(r.inst.TLS != nil, h.spec.Secure, template.Spec.Secure, h.cluster.spec.Secure)
 	open := [...]bool{
 		always:     true,
-		ifInsecure: firstBool(true, h.spec.Insecure, template.Spec.Insecure, h.cluster.spec.Insecure),
+		ifInsecure: firstBool(true, h.spec.Insecure, template.Spec.Insecure, h.cluster.spec.Insecure) || r.keeper() && r.inst.TLS == nil,
 		ifSecure:   h.Secure,
 	}
 	used := map[int]string{}
@@ -114,6 +114,8 @@ func (r *resolver) resolvePorts(h *host) {
 		}
 		number := int(cmp.Or(p.given(&h.spec), p.given(&template.Spec)))
 		switch {
+		case r.inst.TLS != nil && !open[p.open]:
+			number = r.portSetting(r.setting(h, p.setting), 0)
 		case spread && p.given(&h.spec) == 0:
 			base := cmp.Or(number, p.standard)
 			if number = base + h.ordinal; number > highestPort && base <= highestPort {
@@ -159,7 +161,7 @@ func (r *resolver) portSetting(e *entry, fallback int) int {
 
 func (r *resolver) checkOpenPorts(h *host) {
 	switch {
-	case r.keeper() && (h.Ports.ZK == 0 || h.Ports.Raft == 0):
+	case r.keeper() && (h.Ports.ZK == 0 && (r.inst.TLS == nil || h.Ports.TLS == 0) || h.Ports.Raft == 0):
 		r.fail(h.cluster.at, "has a member whose client or Raft port is removed", "keep both ports")
 	case r.keeper():
 	case h.Ports.HTTP == 0 && h.Ports.HTTPS == 0:
@@ -168,7 +170,7 @@ func (r *resolver) checkOpenPorts(h *host) {
 		r.warn(h.cluster.at, "has a host with no native port for distributed queries", "turn on secure, or leave the plain port open")
 	}
 	// The files are searched once for each cluster, not for each host.
-	if h.Secure && h.ordinal == 0 && !r.configures(h, "openSSL") {
-		r.warn(h.cluster.at, "is secure, but no certificate is configured", "add openSSL and the TLS ports under settings or files")
+	if h.Secure && h.ordinal == 0 && r.inst.TLS == nil && !r.configures(h, "openSSL") {
+		r.warn(h.cluster.at, "is secure, but no certificate is configured", "set spec.tls.secretName, or add openSSL and the TLS ports under settings or files")
 	}
 }

@@ -83,7 +83,6 @@ func (r *resolver) resolvePolicies(c *cluster) {
 	c.PDBManaged = firstBool(true, c.spec.PDBManaged)
 	c.PDBMaxUnavailable = (*int)(r.checkOptionalCount(c.at.field("pdbMaxUnavailable"), c.spec.PDBMaxUnavailable))
 	r.unused(!c.PDBManaged && c.PDBMaxUnavailable != nil, c.at.field("pdbMaxUnavailable"), "pdbManaged is off")
-	r.unused(c.spec.Security != nil, c.at.field("security"), "the operator configuration says how servers are verified")
 
 	schema, at := orZero(c.spec.SchemaPolicy), c.at.field("schemaPolicy")
 	all, distributed, none := string(model.SchemaAll), string(model.SchemaDistributed), string(model.SchemaNone)
@@ -97,13 +96,8 @@ func (r *resolver) resolvePolicies(c *cluster) {
 	c.Rollout = rollout(len(c.Shards), chiv1.Reconcile{Runtime: own.Runtime, StatefulSet: own.StatefulSet, Host: own.Host},
 		r.reconcile, r.config.Reconcile)
 
-	c.Hooks = joinHooks(r.clusterHooks, r.readHooks(at.field("hooks"), own.Hooks, clusterEvents))
-	c.HostHooks = joinHooks(r.hostHooks, r.readHooks(at.field("host.hooks"), orZero(own.Host).Hooks, hostEvents))
-	if !r.keeper() {
-		operator, at := r.config.Reconcile, place{operatorConfiguration, "reconcile"}
-		c.Hooks = joinHooks(r.readHooks(at.field("cluster.hooks"), orZero(operator.Cluster).Hooks, clusterEvents), c.Hooks)
-		c.HostHooks = joinHooks(r.readHooks(at.field("host.hooks"), orZero(operator.Host).Hooks, hostEvents), c.HostHooks)
-	}
+	c.Hooks = joinHooks(r.inst.ClusterHooks, r.readHooks(at.field("hooks"), own.Hooks, clusterEvents))
+	c.HostHooks = joinHooks(r.inst.HostHooks, r.readHooks(at.field("host.hooks"), orZero(own.Host).Hooks, hostEvents))
 }
 
 // rollout takes each field from the first level that sets it.

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -138,12 +139,14 @@ func (r *resolver) resolve(object *unstructured.Unstructured) {
 	}
 	r.absorb(own, false)
 	r.resolveSwitches()
+	r.resolveTLS()
 	r.inst.Scope = r.scope(r.rootSelector(), r.macros)
 
 	clusters := r.layOut()
 	r.applyAddons(r.chooseTemplates(clusters))
 	r.resolveUsers()
 	r.resolveCommon()
+	r.resolveCommonHooks()
 	for _, c := range clusters {
 		for _, h := range c.hosts {
 			r.resolveHostConfig(h)
@@ -173,7 +176,11 @@ func (r *resolver) identify(own *layer) {
 	}
 	r.macros = macros{"namespace": shorten(inst.Namespace, longPart), string(inst.Kind): shorten(inst.Name, longPart)}
 	inst.Prefix = string(inst.Kind) + "-" + r.macros[string(inst.Kind)]
-	r.identities = append(r.identities, fmt.Sprintf("installation %s %d", inst.UID, inst.Generation))
+	// Not the generation: lifting a suspension would then ask for every restart that came due meanwhile.
+	spec := own.spec
+	spec.Suspend = ""
+	content, _ := json.Marshal(spec) // It was decoded from JSON.
+	r.identities = append(r.identities, fmt.Sprintf("installation %s %s", inst.UID, content))
 }
 
 func (r *resolver) resolveSwitches() {
@@ -200,6 +207,8 @@ func (r *resolver) resolveCluster(c *cluster) {
 		r.resolveClaims(h)
 	}
 	r.resolveGroupServices(c)
+	r.checkTLS(c)
+	r.resolveTrust(c)
 }
 
 func (r *resolver) keeper() bool {

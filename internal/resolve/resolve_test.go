@@ -219,13 +219,14 @@ func TestKeeperReference(t *testing.T) {
 		want                []string
 		awaited             bool
 	}{
-		"missing":       {"", "", []string{"keeper-zk:2181"}, true},
-		"new":           {"", keeper("", ""), []string{"chk-zk-k-0-0:2181", "chk-zk-k-0-1:2181"}, true},
-		"growing":       {"", keeper("", joined), []string{"chk-zk-k-0-0:2181"}, false},
-		"leaderless":    {"", keeper("", `{name: a, member: "chk-zk-k-0-1:2181"}`), []string{"chk-zk-k-0-1:2181"}, true},
-		"invalid spec":  {"", keeper("settings: {1x: 1}", joined), []string{"chk-zk-k-0-0:2181"}, false},
-		"secure":        {"", keeper("secure: yes", joined), []string{"chk-zk-k-0-0:2281"}, false},
-		"by its common": {"Service", keeper("", joined), []string{"keeper-zk:2181"}, false},
+		"missing":        {"", "", []string{"keeper-zk:2181"}, true},
+		"new":            {"", keeper("", ""), []string{"chk-zk-k-0-0:2181", "chk-zk-k-0-1:2181"}, true},
+		"growing":        {"", keeper("", joined), []string{"chk-zk-k-0-0:2181"}, false},
+		"leaderless":     {"", keeper("", `{name: a, member: "chk-zk-k-0-1:2181"}`), []string{"chk-zk-k-0-1:2181"}, true},
+		"invalid spec":   {"", keeper("settings: {1x: 1}", joined), []string{"chk-zk-k-0-0:2181"}, false},
+		"secure":         {"", keeper("secure: yes", `{name: a, member: "chk-zk-k-0-0:2281", secure: true, role: leader}`), []string{"chk-zk-k-0-0:2281"}, false},
+		"not yet secure": {"", keeper("secure: yes", joined), []string{"chk-zk-k-0-0:2181"}, false},
+		"by its common":  {"Service", keeper("", joined), []string{"keeper-zk:2181"}, false},
 	} {
 		z := mustRun(t, chi(`configuration: {zookeeper: {keeper: {name: zk, serviceType: "`+test.serviceType+`"}}}`)+test.keeper).Clusters[0].Zookeeper
 		var got []string

@@ -128,6 +128,7 @@ func (r *resolver) resolveCommonServices() {
 			want.builtIn.Ports = slices.Insert(want.builtIn.Ports, 1, namedPort(keeperTLSName, keeperTLSPort))
 		}
 	}
+	want.builtIn.Ports = r.tlsPorts(want.builtIn.Ports)
 	var templates []*template[chiv1.ServiceTemplate]
 	for _, ref := range slices.Insert(r.commonServices, 0, r.references[forCommonService]) {
 		t := lookUp(r, r.serviceTemplates, ref, "serviceTemplates", "the built-in Service replaces all installation-wide ones")
@@ -175,7 +176,8 @@ func (r *resolver) resolveHostService(h *host) (namedAt place) {
 	t := lookUp(r, r.serviceTemplates, h.references[forHostService], "serviceTemplates", "the built-in Service is used")
 	h.Service, namedAt = r.service(want, t)
 	h.Peer = h.Service.Name
-	if firstBool(false, r.defaults.ReplicasUseFQDN) {
+	// A wildcard certificate covers only full names.
+	if firstBool(r.inst.TLS != nil, r.defaults.ReplicasUseFQDN) {
 		h.Peer = h.Service.FQDN
 	}
 	if r.keeper() && t != nil && !h.Service.Spec.PublishNotReadyAddresses {

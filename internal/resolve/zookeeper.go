@@ -161,6 +161,7 @@ func (r *resolver) readEnsemble(object *unstructured.Unstructured, byService boo
 	e := ensemble{awaited: "has no quorum yet"}
 	field, _, _ := unstructured.NestedFieldNoCopy(object.Object, "status", "hostStates")
 	states, _ := field.([]any)
+	secure := true
 	for _, item := range states {
 		state, _ := item.(map[string]any)
 		member, _ := state["member"].(string)
@@ -173,11 +174,11 @@ func (r *resolver) readEnsemble(object *unstructured.Unstructured, byService boo
 			host = keeper.fqdn(host)
 		}
 		node := model.ZookeeperNode{Host: host, Port: number}
-		// Status has the plain port, which the operator uses.
-		if i := slices.IndexFunc(keeper.inst.Hosts, func(h *model.Host) bool { return h.Service.FQDN == host }); i >= 0 {
-			if own := clientAddress(keeper.inst.Hosts[i].Service, keeperClientPort); own.Secure != nil {
-				node = own
-			}
+		// Clients move to TLS when the member has, which may be long after its spec asked for it.
+		if state["secure"] == true {
+			node.Secure = new(true)
+		} else {
+			secure = false
 		}
 		e.nodes = append(e.nodes, node)
 		if role, _ := state["role"].(string); role != "" {
@@ -186,19 +187,19 @@ func (r *resolver) readEnsemble(object *unstructured.Unstructured, byService boo
 	}
 	if len(e.nodes) == 0 {
 		for _, h := range keeper.inst.Hosts {
-			e.nodes = append(e.nodes, clientAddress(h.Service, h.Ports.ZK))
+			e.nodes = append(e.nodes, clientAddress(h.Service, h.Ports.ZK, true))
 		}
 	}
 	if byService || len(e.nodes) == 0 {
-		e.nodes = []model.ZookeeperNode{clientAddress(keeper.inst.Services[0], keeperClientPort)}
+		e.nodes = []model.ZookeeperNode{clientAddress(keeper.inst.Services[0], keeperClientPort, secure)}
 	}
 	return e
 }
 
-// clientAddress prefers a Keeper Service's TLS port to its plain one.
-func clientAddress(service *model.Service, fallback int32) model.ZookeeperNode {
+// clientAddress prefers a Keeper Service's TLS port to its plain one, if the members are secure.
+func clientAddress(service *model.Service, fallback int32, secure bool) model.ZookeeperNode {
 	node, list := model.ZookeeperNode{Host: service.FQDN, Port: int(fallback)}, service.Spec.Ports
-	if i := slices.IndexFunc(list, func(p corev1.ServicePort) bool { return p.Name == keeperTLSName || p.Port == keeperTLSPort }); i >= 0 {
+	if i := slices.IndexFunc(list, func(p corev1.ServicePort) bool { return p.Name == keeperTLSName || p.Port == keeperTLSPort }); i >= 0 && secure {
 		node.Port, node.Secure = int(list[i].Port), new(true)
 	} else if i := slices.IndexFunc(list, func(p corev1.ServicePort) bool { return p.Name == "zk" }); i >= 0 {
 		node.Port = int(list[i].Port)

@@ -21,7 +21,7 @@ type ClusterBase struct {
 
 	// Opens the plain ports. Default: yes.
 	Insecure StringBool `json:"insecure,omitempty"`
-	// Opens the TLS ports and uses TLS between hosts. Default: no.
+	// Opens the TLS ports and uses TLS between hosts. Default: no, unless spec.tls is set.
 	Secure StringBool `json:"secure,omitempty"`
 	// Keeps PodDisruptionBudgets for this cluster. Default: yes.
 	PDBManaged StringBool `json:"pdbManaged,omitempty"`
@@ -43,7 +43,7 @@ type Cluster struct {
 	SchemaPolicy *SchemaPolicy `json:"schemaPolicy,omitempty"`
 	// The secret with which hosts authenticate distributed queries to each other.
 	Secret *ClusterSecret `json:"secret,omitempty"`
-	// TLS options of the operator's connections to this cluster.
+	// How the operator verifies this cluster: clickhouse.tls.{verify, minVersion, serverName, rootCA, rootCASecretRef} and zookeeper.tls.{verify, minVersion}.
 	Security *apiextensionsv1.JSON `json:"security,omitempty"`
 }
 

@@ -30,6 +30,7 @@ type ClickHouseInstallation struct {
 	// +required
 	Spec Spec `json:"spec"`
 	// What the operator last saw and did.
+	// +kubebuilder:default={observedGeneration:-1}
 	Status Status `json:"status,omitzero"`
 }
 

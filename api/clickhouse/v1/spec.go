@@ -24,6 +24,8 @@ type Spec struct {
 	Reconciling *Reconcile `json:"reconciling,omitempty"`
 	// Values that every cluster inherits.
 	Defaults *Defaults `json:"defaults,omitempty"`
+	// Turns TLS on for clients, distributed queries and replication, and implies secure.
+	TLS *TLS `json:"tls,omitempty"`
 	// Clusters and server configuration.
 	Configuration *Configuration `json:"configuration,omitempty"`
 	// Host, pod, claim and Service templates, referred to by name.

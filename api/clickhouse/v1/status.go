@@ -18,6 +18,9 @@ const (
 	ConditionReconciling = "Reconciling"
 	// ConditionStalled is true when only a person can move things on.
 	ConditionStalled = "Stalled"
+	// ConditionStopped stands in for Ready once the spec has stopped every host: kstatus would take
+	// a false Ready for work in progress, and wait for ever.
+	ConditionStopped = "Stopped"
 	// ConditionRestartPending is true while a restart that the owner did not ask for is held.
 	ConditionRestartPending = "RestartPending"
 )
@@ -26,9 +29,10 @@ const (
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type Status struct {
-	// The generation of the spec that this status describes.
+	// The generation of the spec that this status describes; -1 until an operator has seen it.
+	// +kubebuilder:default=-1
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
-	// Ready, Reconciling, Stalled and RestartPending.
+	// Ready, Reconciling, Stalled, Stopped and RestartPending.
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
@@ -119,10 +123,14 @@ type HostStatus struct {
 	State string `json:"state,omitempty"`
 	// The version that the server reports.
 	Version string `json:"version,omitempty"`
+	// Replication lag, rounded down to 0, 30, 60, 300, 900, 3600, 21600 or 86400.
+	LagSeconds int `json:"lagSeconds,omitempty"`
 	// Keeper only: leader, follower, observer or standalone.
 	Role string `json:"role,omitempty"`
 	// Keeper only: the member's client address, while it is in the committed membership.
 	Member string `json:"member,omitempty"`
+	// Keeper only: whether the member takes clients by TLS.
+	Secure bool `json:"secure,omitempty"`
 	// Keeper only: whether the member has caught up with the leader.
 	Synced bool `json:"synced,omitempty"`
 	// The changes for which it is to restart.

@@ -36,6 +36,7 @@ type ClickHouseKeeperInstallation struct {
 	// +required
 	Spec Spec `json:"spec"`
 	// What the operator last saw and did.
+	// +kubebuilder:default={observedGeneration:-1}
 	Status chiv1.Status `json:"status,omitzero"`
 }
 
@@ -65,6 +66,8 @@ type Spec struct {
 	Reconciling *chiv1.Reconcile `json:"reconciling,omitempty"`
 	// Values that the cluster inherits.
 	Defaults *chiv1.Defaults `json:"defaults,omitempty"`
+	// Turns TLS on for clients and Raft, and implies secure.
+	TLS *chiv1.TLS `json:"tls,omitempty"`
 	// The ensemble and its configuration.
 	Configuration *Configuration `json:"configuration,omitempty"`
 	// Host, pod, claim and Service templates, referred to by name.

@@ -122,6 +122,11 @@ func (in *Spec) DeepCopyInto(out *Spec) {
 		*out = new(clickhousev1.Defaults)
 		(*in).DeepCopyInto(*out)
 	}
+	if in.TLS != nil {
+		in, out := &in.TLS, &out.TLS
+		*out = new(clickhousev1.TLS)
+		**out = **in
+	}
 	if in.Configuration != nil {
 		in, out := &in.Configuration, &out.Configuration
 		*out = new(Configuration)

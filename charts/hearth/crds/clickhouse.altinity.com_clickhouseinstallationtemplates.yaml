@@ -893,11 +893,12 @@ spec:
                           type: object
                         secure:
                           description: 'Opens the TLS ports and uses TLS between hosts.
-                            Default: no.'
+                            Default: no, unless spec.tls is set.'
                           x-kubernetes-preserve-unknown-fields: true
                         security:
-                          description: TLS options of the operator's connections to
-                            this cluster.
+                          description: 'How the operator verifies this cluster: clickhouse.tls.{verify,
+                            minVersion, serverName, rootCA, rootCASecretRef} and zookeeper.tls.{verify,
+                            minVersion}.'
                           x-kubernetes-preserve-unknown-fields: true
                         settings:
                           additionalProperties:
@@ -2300,6 +2301,18 @@ spec:
                       needs useTemplates.
                     type: string
                 type: object
+              tls:
+                description: Turns TLS on for clients, distributed queries and replication,
+                  and implies secure.
+                properties:
+                  secretName:
+                    description: A Secret of this namespace with tls.crt, tls.key
+                      and ca.crt, as cert-manager writes it.
+                    minLength: 1
+                    type: string
+                required:
+                - secretName
+                type: object
               troubleshoot:
                 description: Removes the probes and keeps a failed server's container
                   alive for inspection.
@@ -2350,7 +2363,7 @@ spec:
                 description: Number of clusters.
                 type: integer
               conditions:
-                description: Ready, Reconciling, Stalled and RestartPending.
+                description: Ready, Reconciling, Stalled, Stopped and RestartPending.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -2435,6 +2448,10 @@ spec:
                 items:
                   description: HostStatus is the state of one host.
                   properties:
+                    lagSeconds:
+                      description: Replication lag, rounded down to 0, 30, 60, 300,
+                        900, 3600, 21600 or 86400.
+                      type: integer
                     lastRestart:
                       description: The changes for which the operator last restarted
                         it.
@@ -2455,6 +2472,10 @@ spec:
                     role:
                       description: 'Keeper only: leader, follower, observer or standalone.'
                       type: string
+                    secure:
+                      description: 'Keeper only: whether the member takes clients
+                        by TLS.'
+                      type: boolean
                     state:
                       description: Serving, Degraded, Starting, Failing, Unreachable,
                         Absent or Stopped.
@@ -2508,7 +2529,9 @@ spec:
                   type: string
                 type: array
               observedGeneration:
-                description: The generation of the spec that this status describes.
+                default: -1
+                description: The generation of the spec that this status describes;
+                  -1 until an operator has seen it.
                 format: int64
                 type: integer
               operator:

@@ -87,6 +87,7 @@ func TestRenderAgreesWithHelm(t *testing.T) {
 	for _, values := range []string{
 		"{}",
 		altinityValues(t),
+		"{metrics: {enabled: false}, serviceMonitor: {enabled: true}, prometheusRule: {enabled: true}}",
 		"{replicaCount: 2, watch: {namespaces: [a, 'b-.*'], exclude: [c]}, podSecurityContext: null, crdHook: {enabled: false}}",
 	} {
 		out, err := helmTemplate(t, values)
@@ -122,18 +123,11 @@ func TestPodsAreRestricted(t *testing.T) {
 }
 
 func TestClusterRoleIsNarrow(t *testing.T) {
-	crds, err := CRDs()
-	require.NoError(t, err)
-	var names []string
-	for key := range index(t, crds) {
-		names = append(names, strings.TrimPrefix(key, "CustomResourceDefinition//"))
-	}
 	for _, rule := range get[rbacv1.ClusterRole](t, render(t, release, "{}"), "ClusterRole//hearth:home").Rules {
-		assert.NotContains(t, slices.Concat(rule.APIGroups, rule.Resources, rule.Verbs), "*")
-		assert.NotContains(t, rule.Resources, "leases")
-		if slices.Contains(rule.Resources, "customresourcedefinitions") {
-			assert.ElementsMatch(t, names, rule.ResourceNames)
-			assert.Equal(t, []string{"get"}, rule.Verbs)
+		assert.Subset(t, []string{"get", "list", "watch", "create", "patch", "update", "delete"}, rule.Verbs)
+		for _, resource := range rule.Resources {
+			assert.NotContains(t, []string{"*", "leases", "namespaces", "customresourcedefinitions"}, resource)
+			assert.Equal(t, strings.HasSuffix(resource, "/finalizers"), slices.Contains(rule.Verbs, "update"), resource)
 		}
 	}
 }
@@ -157,7 +151,7 @@ func TestRolesFollowEveryWayToSetTheScope(t *testing.T) {
 				granted = append(granted, parts[1])
 			}
 		}
-		assert.ElementsMatch(t, slices.Compact(append(strings.Split(want, ","), "home")), granted, values)
+		assert.ElementsMatch(t, strings.Split(want, ","), granted, values)
 		env := get[appsv1.Deployment](t, all, "Deployment/home/hearth").Spec.Template.Spec.Containers[0].Env
 		assert.Equal(t, []corev1.EnvVar{{Name: "WATCH_NAMESPACES", Value: want}}, env[4:], values)
 	}

@@ -19,7 +19,7 @@ func TestManifestsByDefault(t *testing.T) {
 		"CustomResourceDefinition//clickhouseoperatorconfigurations.clickhouse.altinity.com",
 		"ClusterRole//hearth:kube-system", "ClusterRoleBinding//hearth:kube-system",
 		"Role/kube-system/hearth", "RoleBinding/kube-system/hearth",
-		"ServiceAccount/kube-system/hearth", "Deployment/kube-system/hearth",
+		"ServiceAccount/kube-system/hearth", "Service/kube-system/hearth-metrics", "Deployment/kube-system/hearth",
 	}, slices.Collect(maps.Keys(got.objects(t))))
 	assert.Contains(t, got.stdout, `image: "registry.test:5000/hearth:latest"`)
 	assert.Equal(t, got.objects(t), hearth("", "manifests", "--image", "registry.test:5000/hearth", "-o", "json").objects(t))
@@ -42,7 +42,8 @@ func TestManifestsWithNoClusterWideObject(t *testing.T) {
 	for name, object := range objects {
 		assert.NotEmpty(t, object.GetNamespace(), name)
 	}
-	for _, namespace := range []string{"a", "no", "123"} {
+	for _, namespace := range []string{"a", "no"} {
 		assert.Contains(t, objects, "RoleBinding/"+namespace+"/hearth:123")
 	}
+	assert.NotContains(t, objects, "RoleBinding/123/hearth:123", "it manages nothing in its own namespace")
 }

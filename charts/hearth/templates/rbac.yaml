@@ -5,10 +5,10 @@
 {{- $managing := include "hearth.managingRules" . }}
 {{- include "hearth.grant" (dict "root" . "account" $account "name" (include "hearth.fullname" .) "namespace" $home "rules" (include "hearth.homeRules" .)) }}
 {{- if .Values.rbac.namespaceScoped }}
-{{- range append (include "hearth.namespacesWithRoles" . | splitList ",") $home | uniq }}
+{{- range include "hearth.namespacesWithRoles" . | splitList "," }}
 {{- include "hearth.grant" (dict "root" $ "account" $account "name" $qualified "namespace" . "rules" $managing) }}
 {{- end }}
 {{- else }}
-{{- include "hearth.grant" (dict "root" . "account" $account "name" $qualified "namespace" "" "rules" (print $managing (include "hearth.clusterRules" .))) }}
+{{- include "hearth.grant" (dict "root" . "account" $account "name" $qualified "namespace" "" "rules" $managing) }}
 {{- end }}
 {{- end }}

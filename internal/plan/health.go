@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/hearth-operator/hearth/internal/model"
+	"github.com/hearth-operator/hearth/internal/render"
 	"github.com/hearth-operator/hearth/internal/snapshot"
 )
 
@@ -67,8 +68,10 @@ func (p *pass) healthOf(h *host) health {
 	if scheduled.Reason == corev1.PodReasonUnschedulable && !p.before(h.pod.CreationTimestamp.Add(bindingGrace)) {
 		return health{stateStarting, true, Unschedulable, scheduled.Message}
 	}
+	// Such a pod would pass for one that is loading, and never be replaced, once the spec no longer asks for it.
+	inspected := p.inst.Troubleshoot || render.KeptAlive(snapshot.ServerContainer(&h.pod.Spec))
 	switch {
-	case down && p.inst.Troubleshoot && status.State.Running != nil:
+	case down && inspected && status.State.Running != nil:
 		return health{stateFailing, true, Troubleshooting, "its server is not running; the container is kept for inspection"}
 	case down && status.State.Running == nil:
 		return health{stateStarting, true, Starting, "its container has not started yet"}

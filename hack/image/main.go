@@ -33,8 +33,15 @@ func main() {
 	tag := flag.String("tag", "hearth:dev", "the image's reference")
 	out := flag.String("out", "dist/hearth.tar", "the archive to write, in the format of docker save")
 	certificates := flag.String("ca-certificates", systemBundle(), "the PEM bundle of CA certificates")
+	index := flag.Bool("index", false, "write to the folder --out one image for all the binaries that the arguments name")
 	flag.Parse()
-	if err := build(*binary, *certificates, *tag, *out); err != nil {
+	var err error
+	if *index {
+		err = buildIndex(flag.Args(), *certificates, *out)
+	} else {
+		err = build(*binary, *certificates, *tag, *out)
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "error:", err)
 		os.Exit(1)
 	}
@@ -54,27 +61,12 @@ func build(binaryPath, certificatesPath, reference, out string) error {
 	if err != nil {
 		return fmt.Errorf("read --tag: %w", err)
 	}
-	binary, err := os.ReadFile(binaryPath)
+	layer, architecture, err := contents(binaryPath, certificatesPath)
 	if err != nil {
-		return fmt.Errorf("read --binary: %w", err)
+		return err
 	}
-	architecture, err := architectureOf(binary)
-	if err != nil {
-		return fmt.Errorf("%s: %w; build it with CGO_ENABLED=0 GOOS=linux", binaryPath, err)
-	}
-	certificates, err := os.ReadFile(certificatesPath)
-	if err != nil {
-		return fmt.Errorf("read --ca-certificates: %w", err)
-	}
-	layer, err := pack([]file{
-		{"etc/passwd", 0o644, []byte("hearth:x:65532:65532::/:/sbin/nologin\n")},
-		{"etc/ssl/certs/ca-certificates.crt", 0o644, certificates},
-		{"hearth", 0o755, binary},
-	})
-	if err != nil {
-		return fmt.Errorf("pack the files: %w", err)
-	}
-	image, err := assemble(layer, architecture)
+	// Uncompressed, it loads quickly, and a push compresses it anyway.
+	image, err := assemble(static.NewLayer(layer, types.DockerUncompressedLayer), architecture)
 	if err != nil {
 		return fmt.Errorf("assemble the image: %w", err)
 	}
@@ -85,6 +77,31 @@ func build(binaryPath, certificatesPath, reference, out string) error {
 		return fmt.Errorf("write %s: %w", out, err)
 	}
 	return nil
+}
+
+// contents returns the image's files as a tar archive.
+func contents(binaryPath, certificatesPath string) (layer []byte, architecture string, err error) {
+	binary, err := os.ReadFile(binaryPath)
+	if err != nil {
+		return nil, "", fmt.Errorf("read --binary: %w", err)
+	}
+	architecture, err = architectureOf(binary)
+	if err != nil {
+		return nil, "", fmt.Errorf("%s: %w; build it with CGO_ENABLED=0 GOOS=linux", binaryPath, err)
+	}
+	certificates, err := os.ReadFile(certificatesPath)
+	if err != nil {
+		return nil, "", fmt.Errorf("read --ca-certificates: %w", err)
+	}
+	layer, err = pack([]file{
+		{"etc/passwd", 0o644, []byte("hearth:x:65532:65532::/:/sbin/nologin\n")},
+		{"etc/ssl/certs/ca-certificates.crt", 0o644, certificates},
+		{"hearth", 0o755, binary},
+	})
+	if err != nil {
+		return nil, "", fmt.Errorf("pack the files: %w", err)
+	}
+	return layer, architecture, nil
 }
 
 // architectureOf refuses a binary that could not start in an image with no C library.
@@ -131,8 +148,7 @@ func pack(files []file) ([]byte, error) {
 	return layer.Bytes(), err
 }
 
-// assemble leaves the layer uncompressed: loading is then quick, and a push compresses it anyway.
-func assemble(layer []byte, architecture string) (v1.Image, error) {
+func assemble(layer v1.Layer, architecture string) (v1.Image, error) {
 	image, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
 		OS: "linux", Architecture: architecture, RootFS: v1.RootFS{Type: "layers"},
 		Config: v1.Config{
@@ -149,5 +165,5 @@ func assemble(layer []byte, architecture string) (v1.Image, error) {
 	if err != nil {
 		return nil, err
 	}
-	return mutate.AppendLayers(image, static.NewLayer(layer, types.DockerUncompressedLayer))
+	return mutate.AppendLayers(image, layer)
 }

@@ -10,8 +10,10 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/google/go-containerregistry/pkg/v1/layout"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
+	"github.com/google/go-containerregistry/pkg/v1/validate"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -63,6 +65,25 @@ func TestImageIsNonRootAndReproducible(t *testing.T) {
 	}
 	assert.Equal(t, fs.FileMode(0o755), modes["hearth"])
 	assert.Equal(t, fs.FileMode(0o644), modes["etc/ssl/certs/ca-certificates.crt"])
+}
+
+func TestIndexHasAnImageForEachArchitecture(t *testing.T) {
+	folder := t.TempDir()
+	arm, amd := filepath.Join(folder, "arm"), filepath.Join(folder, "amd")
+	program := executable(t, elf.PT_LOAD)
+	require.NoError(t, os.WriteFile(arm, program, 0o600))
+	program[18] = byte(elf.EM_X86_64)
+	require.NoError(t, os.WriteFile(amd, program, 0o600))
+	require.NoError(t, buildIndex([]string{amd, arm}, arm, filepath.Join(folder, "image")))
+
+	index, err := layout.ImageIndexFromPath(filepath.Join(folder, "image"))
+	require.NoError(t, err)
+	require.NoError(t, validate.Index(index))
+	manifest, err := index.IndexManifest()
+	require.NoError(t, err)
+	require.Len(t, manifest.Manifests, 2)
+	assert.Equal(t, "linux/amd64", manifest.Manifests[0].Platform.String())
+	assert.Equal(t, "linux/arm64", manifest.Manifests[1].Platform.String())
 }
 
 func TestBinaryThatCannotStartIsRefused(t *testing.T) {

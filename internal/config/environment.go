@@ -6,11 +6,16 @@ import (
 	"github.com/hearth-operator/hearth/internal/problem"
 )
 
-// parseEnvironment reads the WATCH variables. An empty one counts as not set.
-func parseEnvironment(getenv func(string) string) (include, exclude layer, problems problem.List) {
-	read := func(variable, list string) layer {
+// parseEnvironment reads the WATCH variables. An empty one counts as not set, except that OLM's
+// then stands for every namespace.
+func parseEnvironment(lookup func(string) (string, bool)) (include, exclude layer, problems problem.List) {
+	read := func(variable, list, ifEmpty string) layer {
+		value, set := lookup(variable)
+		if set && strings.TrimSpace(value) == "" {
+			value = ifEmpty
+		}
 		var entries []any
-		for _, entry := range splitEntries(getenv(variable)) {
+		for _, entry := range splitEntries(value) {
 			entries = append(entries, entry)
 		}
 		document := map[string]any{"watch": map[string]any{"namespaces": map[string]any{list: entries}}}
@@ -21,10 +26,13 @@ func parseEnvironment(getenv func(string) string) (include, exclude layer, probl
 		}
 		return l
 	}
-	if include = read("WATCH_NAMESPACES", "include"); include == nil {
-		include = read("WATCH_NAMESPACE", "include")
+	if include = read("WATCH_NAMESPACES", "include", ""); include == nil {
+		include = read("WATCH_NAMESPACE", "include", "")
 	}
-	exclude = read("WATCH_NAMESPACES_EXCLUDE", "exclude")
+	if include == nil {
+		include = read("OLM_TARGET_NAMESPACES", "include", ".*")
+	}
+	exclude = read("WATCH_NAMESPACES_EXCLUDE", "exclude", "")
 	return include, exclude, problems
 }
 

@@ -28,13 +28,14 @@ type file struct {
 	err  error
 }
 
-func locateFile(flag string, getenv func(string) string) file {
-	for _, path := range []string{flag, getenv("CHOP_CONFIG")} {
+func locateFile(flag string, lookupEnv func(string) (string, bool)) file {
+	named, _ := lookupEnv("CHOP_CONFIG")
+	for _, path := range []string{flag, named} {
 		if path != "" {
 			return file{candidates: []string{path}, named: true}
 		}
 	}
-	if home := getenv("HOME"); home != "" {
+	if home, _ := lookupEnv("HOME"); home != "" {
 		return file{candidates: []string{filepath.Join(home, ".clickhouse-operator", "config.yaml"), systemFile}}
 	}
 	return file{candidates: []string{systemFile}}

@@ -26,7 +26,7 @@ type folders struct {
 
 // folderReader reads the folders beside the configuration file.
 type folderReader struct {
-	base string
+	root, base string
 	// visited lists every folder whose appearance or change would matter.
 	visited  []string
 	problems problem.List
@@ -57,9 +57,9 @@ func (r *folderReader) locate(path *string, kind, name string) string {
 			*path = name
 		}
 	}
-	folder := *path
-	if !filepath.IsAbs(folder) {
-		folder = filepath.Join(r.base, folder)
+	folder := filepath.Join(r.root, *path)
+	if !filepath.IsAbs(*path) {
+		folder = filepath.Join(r.base, *path)
 	}
 	r.visited = append(r.visited, folder)
 	return folder

@@ -17,7 +17,7 @@ type Loader struct {
 	// Memory is what must outlive the process for that to hold across a restart. Load replaces it.
 	Memory Memory
 
-	namespace              string
+	root, namespace        string
 	envInclude, envExclude layer
 	file                   file
 	folders                *folders
@@ -46,10 +46,20 @@ type Effective struct {
 
 // NewLoader reads the environment and the file, which path names unless it is empty. It fails on
 // what no later edit can mend.
-func NewLoader(namespace, path string, getenv func(string) string) (*Loader, error) {
-	l := &Loader{namespace: namespace, file: locateFile(path, getenv)}
+func NewLoader(namespace, path string, lookupEnv func(string) (string, bool)) (*Loader, error) {
+	return NewLoaderUnder("", namespace, path, lookupEnv)
+}
+
+// NewLoaderUnder is NewLoader for a copy of the operator's files, which lies below root.
+func NewLoaderUnder(root, namespace, path string, lookupEnv func(string) (string, bool)) (*Loader, error) {
+	l := &Loader{root: root, namespace: namespace, file: locateFile(path, lookupEnv)}
+	if root != "" {
+		for i, candidate := range l.file.candidates {
+			l.file.candidates[i] = filepath.Join(root, filepath.Join("/", candidate))
+		}
+	}
 	var problems problem.List
-	if l.envInclude, l.envExclude, problems = parseEnvironment(getenv); problems.HasErrors() {
+	if l.envInclude, l.envExclude, problems = parseEnvironment(lookupEnv); problems.HasErrors() {
 		return nil, fmt.Errorf("read the environment: %s", problems.Only(problem.Error)[0])
 	}
 	l.loaded = stamp(l.file.candidates, nil)
@@ -161,7 +171,7 @@ func earlier(l layer) layer {
 }
 
 func (l *Loader) applyFolders(c *Config) problem.List {
-	reader := folderReader{base: filepath.Dir(l.file.path)}
+	reader := folderReader{root: l.root, base: filepath.Dir(l.file.path)}
 	if content := reader.read(&c.paths); !reader.problems.HasErrors() {
 		l.folders = &content
 	}

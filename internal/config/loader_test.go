@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -51,7 +52,7 @@ func (b *bench) edit(name, content string) {
 
 // restart carries over nothing but Memory, in its stored form.
 func (b *bench) restart() {
-	next, err := NewLoader(b.namespace, filepath.Join(b.folder, "config.yaml"), func(name string) string { return b.env[name] })
+	next, err := NewLoader(b.namespace, filepath.Join(b.folder, "config.yaml"), lookupIn(b.env))
 	require.NoError(b, err)
 	if b.loader != nil {
 		stored, err := json.Marshal(b.loader.Memory)
@@ -59,6 +60,27 @@ func (b *bench) restart() {
 		require.NoError(b, json.Unmarshal(stored, &next.Memory))
 	}
 	b.loader = next
+}
+
+func lookupIn(env map[string]string) func(string) (string, bool) {
+	return func(name string) (string, bool) {
+		value, set := env[name]
+		return value, set
+	}
+}
+
+func TestScopeFromOLM(t *testing.T) {
+	const olm, file = "OLM_TARGET_NAMESPACES", "watch: {namespaces: [filed]}"
+	for want, env := range map[string]map[string]string{
+		"filed": {},
+		".*":    {olm: ""},
+		"a b":   {olm: "a,b", "WATCH_NAMESPACES": ""},
+		"c":     {olm: "", "WATCH_NAMESPACES": "c"},
+	} {
+		assert.Equal(t, want, strings.Join(newBench(t, "ops", file, env).load().Config.Include, " "))
+	}
+	narrowed := newBench(t, "ops", "{}", map[string]string{olm: ""}).load("r", "{watch: {namespaces: [d]}}")
+	assert.Equal(t, []string{"d"}, narrowed.Config.Include)
 }
 
 // load takes names and specs in turn.
@@ -127,7 +149,7 @@ func TestWhatCannotBeMendedStopsTheStart(t *testing.T) {
 		"absent.yaml":                          {"CHOP_CONFIG": missing},
 		`WATCH_NAMESPACES_EXCLUDE: "[" is not`: {"WATCH_NAMESPACES_EXCLUDE": "["},
 	} {
-		_, err := NewLoader("ops", "", func(name string) string { return env[name] })
+		_, err := NewLoader("ops", "", lookupIn(env))
 		assert.ErrorContains(t, err, want)
 	}
 }
@@ -135,7 +157,7 @@ func TestWhatCannotBeMendedStopsTheStart(t *testing.T) {
 func TestTheFileAtHomeIsFoundWhenItAppears(t *testing.T) {
 	b := &bench{T: t, folder: t.TempDir()}
 	var err error
-	b.loader, err = NewLoader("ops", "", func(name string) string { return map[string]string{"HOME": b.folder}[name] })
+	b.loader, err = NewLoader("ops", "", lookupIn(map[string]string{"HOME": b.folder}))
 	require.NoError(t, err)
 	b.edit(".clickhouse-operator/config.yaml", "\ufeffchPassword: 0123\r\nlabel:\r\n  appendScope: yes\r\n")
 	c := b.load().Config

@@ -61,7 +61,7 @@ func start(t *testing.T, c *scopetest.Cluster, own, file string, env map[string]
 	})
 	log, err := newLog(t.Output(), flags{logFormat: "text"})
 	require.NoError(t, err)
-	loader, err := config.NewLoader(own, file, environment(env))
+	loader, err := config.NewLoader(own, file, func(name string) (string, bool) { return env[name], env[name] != "" })
 	require.NoError(t, err)
 	view, err := scope.New(scope.Options{REST: connection, Scheme: scheme.Scheme, Namespace: own, Log: log.Logger})
 	require.NoError(t, err)

@@ -10,8 +10,8 @@ import (
 	"github.com/hearth-operator/hearth/internal/problem"
 )
 
-// findings is what validate prints.
-type findings struct {
+// verdict is what validate prints.
+type verdict struct {
 	Resources int                `json:"resources"`
 	Errors    int                `json:"errors"`
 	Warnings  int                `json:"warnings"`
@@ -49,20 +49,20 @@ An unknown field is an error, as it is for kubectl. The exit status is 1 if ther
 	return command
 }
 
-func judge(in *inputs) findings {
+func judge(in *inputs) verdict {
 	_, findings := in.check()
 	for i := range findings {
 		if findings[i].Unknown {
 			findings[i].Severity = problem.Error
 		}
 	}
-	return findings{
+	return verdict{
 		Resources: len(in.documents), Problems: findings,
 		Errors: count(findings, problem.Error), Warnings: count(findings, problem.Warning),
 	}
 }
 
-func (v findings) write(out io.Writer, f *format) error {
+func (v verdict) write(out io.Writer, f *format) error {
 	if f.json {
 		return writeJSON(out, v)
 	}

@@ -83,7 +83,7 @@ func TestUnknownFieldFailsValidateOnly(t *testing.T) {
 	text := example(t, "single-server.yaml") + "  zebra: 1\n"
 	validated := hearth(text, "validate", "-f", "-", "-o", "json")
 	assert.Equal(t, 1, validated.status)
-	var v findings
+	var v verdict
 	require.NoError(t, json.Unmarshal([]byte(validated.stdout), &v))
 	require.Len(t, v.Problems, 1)
 	assert.Equal(t, "spec.zebra", v.Problems[0].Path)

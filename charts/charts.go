@@ -52,7 +52,7 @@ func Render(release Release, overrides map[string]any) ([]string, error) {
 		return nil, err
 	}
 	override(values, overrides)
-	data := map[string]any{"Chart": metadata, "Release": release, "Values": values}
+	data := map[string]any{"Chart": metadata, "Release": release, "Values": values, "Files": chartFiles{}}
 
 	templates := template.New("hearth").Option("missingkey=zero")
 	templates.Funcs(sprig.TxtFuncMap()).Funcs(helmFuncs(templates))
@@ -78,6 +78,15 @@ func Render(release Release, overrides map[string]any) ([]string, error) {
 		}
 	}
 	return append(documents, last...), nil
+}
+
+// chartFiles is what templates see as .Files.
+type chartFiles struct{}
+
+// Get returns the content of one of the chart's files.
+func (chartFiles) Get(name string) (string, error) {
+	text, err := chart.ReadFile(path.Join("hearth", name))
+	return string(text), err
 }
 
 func readYAML(name string, out any) error {

@@ -62,6 +62,36 @@ crdHook:
   tolerations: []
   affinity: {}
 
+# The metrics of ClickHouse and Keeper servers, on port 8888. The operator's own are always on 9999.
+metrics:
+  enabled: true
+
+# These two need the Prometheus Operator's CRDs.
+serviceMonitor:
+  enabled: false
+  additionalLabels: {}
+  clickhouseMetrics:
+    interval: 30s
+    scrapeTimeout: ""
+    relabelings: []
+    metricRelabelings: []
+  operatorMetrics:
+    interval: 30s
+    scrapeTimeout: ""
+    relabelings: []
+    metricRelabelings: []
+prometheusRule:
+  enabled: false
+  additionalLabels: {}
+
+# A ConfigMap for Grafana's dashboard sidecar.
+dashboards:
+  enabled: false
+  additionalLabels:
+    grafana_dashboard: "1"
+  annotations:
+    grafana_folder: clickhouse-operator
+
 # File names and their contents, by folder under /etc/clickhouse-operator.
 configs:
   files: {} # the folder itself; config.yaml goes here, as a map or as text

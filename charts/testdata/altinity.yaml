@@ -18,8 +18,11 @@ operator:
   resources: {limits: {memory: 1Gi}}
   priorityClassName: high
 metrics: {enabled: true}
-serviceMonitor: {enabled: false}
-dashboards: {enabled: false}
+serviceMonitor:
+  enabled: true
+  additionalLabels: {release: prometheus}
+  clickhouseMetrics: {interval: 1m, scrapeTimeout: 20s, metricRelabelings: [{action: labeldrop, regex: team}]}
+dashboards: {enabled: true, additionalLabels: {grafana_dashboard: ""}}
 secret: {create: true, username: admin, password: 'p"w'}
 rbac: {create: true, namespaceScoped: true}
 serviceAccount: {name: robot, annotations: {role: arn}}

@@ -32,14 +32,14 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- merge $labels (.Values.commonLabels | default dict) | toYaml }}
 {{- end }}
 
-{{/* Takes root and name, and optionally annotations and a namespace, which is "" for a cluster-wide object. */}}
+{{/* Takes root and name, and optionally labels, annotations and a namespace, which is "" for a cluster-wide object. */}}
 {{- define "hearth.metadata" -}}
 metadata:
   name: {{ .name | quote }}
   {{- with hasKey . "namespace" | ternary .namespace (include "hearth.namespace" .root) }}
   namespace: {{ quote . }}
   {{- end }}
-  labels: {{- include "hearth.labels" .root | nindent 4 }}
+  labels: {{- merge dict (.labels | default dict) (include "hearth.labels" .root | fromYaml) | toYaml | nindent 4 }}
   {{- with merge dict (.annotations | default dict) (.root.Values.commonAnnotations | default dict) }}
   annotations: {{- toYaml . | nindent 4 }}
   {{- end }}

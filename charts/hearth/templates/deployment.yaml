@@ -15,9 +15,7 @@ spec:
   template:
     metadata:
       labels: {{- merge (include "hearth.selector" . | fromYaml) (.Values.podLabels | default dict) (include "hearth.labels" . | fromYaml) | toYaml | nindent 8 }}
-      {{- with merge dict (.Values.podAnnotations | default dict) (.Values.commonAnnotations | default dict) }}
-      annotations: {{- toYaml . | nindent 8 }}
-      {{- end }}
+      annotations: {{- merge dict (.Values.podAnnotations | default dict) (.Values.commonAnnotations | default dict) (include "hearth.scrapeAnnotations" . | fromYaml) | toYaml | nindent 8 }}
     spec:
       serviceAccountName: {{ include "hearth.serviceAccountName" . | quote }}
       {{- with include "hearth.given" (merge (pick .Values "imagePullSecrets" "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints") (dict "securityContext" .Values.podSecurityContext "priorityClassName" $operator.priorityClassName)) }}
@@ -38,7 +36,7 @@ spec:
           image: {{ include "hearth.image" . | quote }}
           imagePullPolicy: {{ $operator.image.pullPolicy }}
           command: [/hearth]
-          args: {{ prepend ($operator.args | default list) "run" | toJson }}
+          args: {{ concat (list "run") (.Values.metrics.enabled | ternary list (list "--clickhouse-metrics-endpoint=0")) ($operator.args | default list) | toJson }}
           env:
             {{- range $variable, $field := dict "NAMESPACE" "metadata.namespace" "NAME" "metadata.name" "IP" "status.podIP" }}
             - name: OPERATOR_POD_{{ $variable }}
@@ -58,6 +56,10 @@ spec:
           ports:
             - name: health
               containerPort: 8081
+            {{- range $port, $number := include "hearth.metricsPorts" . | fromYaml }}
+            - name: {{ $port }}
+              containerPort: {{ int $number }}
+            {{- end }}
           readinessProbe:
             httpGet:
               path: /readyz

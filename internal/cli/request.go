@@ -86,13 +86,9 @@ func (r *request) annotate(ctx context.Context, value any) error {
 
 // follow prints, once each, the waits that concern the request, until done says so or fails.
 func (r *request) follow(ctx context.Context, timeout time.Duration, concerns func(chiv1.Wait) bool, done wait.ConditionWithContextFunc) error {
-	if timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, timeout)
-		defer cancel()
-	}
 	var shown []chiv1.Wait
-	err := wait.PollUntilContextCancel(ctx, progressInterval, false, func(ctx context.Context) (bool, error) {
+	began := time.Now()
+	return wait.PollUntilContextCancel(ctx, progressInterval, false, func(ctx context.Context) (bool, error) {
 		if err := r.client.Get(ctx, client.ObjectKeyFromObject(r.object), r.object); err != nil {
 			return false, fmt.Errorf("read %s: %w", r.object.GetName(), err)
 		}
@@ -105,10 +101,9 @@ func (r *request) follow(ctx context.Context, timeout time.Duration, concerns fu
 				fmt.Fprintf(r.out, "  %s: %s\n", strings.TrimSpace(w.Reason+" "+w.Host), w.Message)
 			}
 		}
+		if timeout > 0 && time.Since(began) > timeout {
+			return false, fmt.Errorf("not done after %s; the request stands until the annotation %s is removed", timeout, r.annotation)
+		}
 		return false, nil
 	})
-	if err != nil && ctx.Err() != nil {
-		return fmt.Errorf("not done after %s; the request stands until the annotation %s is removed", timeout, r.annotation)
-	}
-	return err
 }

@@ -88,7 +88,7 @@ func (p *pass) enter(h *host) {
 		events = []model.Event{model.HostCreate}
 		h.next.event = &Event{Reason: eventAdmitted, Message: h.Name + " is in service"}
 	case !h.admitted():
-		h.next.event = &Event{Reason: eventRebuilt, Message: h.Name + " is back in service on a new volume"}
+		h.next.event = &Event{Reason: eventRebuilt, Message: h.Name + " is rebuilt and back in service"}
 	}
 	if h.record.Woken {
 		events = append(slices.Clone(events), model.HostStart)

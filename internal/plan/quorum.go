@@ -59,8 +59,12 @@ func (p *pass) breaksQuorum(h *host) *Wait {
 	return p.unseen(serving)
 }
 
-// reportNoLeader tells an election, which every change of leader brings, from a lost quorum.
+// reportNoLeader tells a planned pause or an election from a lost quorum.
 func (p *pass) reportNoLeader() {
+	if i := slices.IndexFunc(p.hosts, (*host).out); i >= 0 && len(p.ensemble.file) < 3 {
+		p.out.wait(NoQuorum, "", "writes pause while %s restarts, since a Keeper of fewer than three members has none to spare", p.hosts[i].Name)
+		return
+	}
 	voters := 0
 	for _, h := range p.hosts {
 		if p.ensemble.lists(h.ReplicaIndex) && p.hasData(h) && serverRuns(h.pod) && h.pod.DeletionTimestamp == nil {

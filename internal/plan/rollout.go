@@ -17,14 +17,7 @@ import (
 // that they get the places that the rules have to give.
 func (p *pass) planHosts() {
 	p.viewTurns()
-	urgency := func(h *host) int {
-		return slices.Index([]bool{h.record.Turn != nil, h.health.down, h.health.state != stateServing, true}, true)
-	}
-	order := slices.Clone(p.hosts)
-	slices.SortStableFunc(order, func(a, b *host) int {
-		return cmp.Or(urgency(a)-urgency(b), a.ReplicaIndex-b.ReplicaIndex)
-	})
-	for _, h := range order {
+	for _, h := range p.byUrgency() {
 		switch {
 		case h.set == nil:
 			p.create(h)
@@ -39,6 +32,17 @@ func (p *pass) planHosts() {
 			p.advance(h)
 		}
 	}
+}
+
+func (p *pass) byUrgency() []*host {
+	urgency := func(h *host) int {
+		return slices.Index([]bool{h.record.Turn != nil, h.health.down, h.health.state != stateServing, true}, true)
+	}
+	order := slices.Clone(p.hosts)
+	slices.SortStableFunc(order, func(a, b *host) int {
+		return cmp.Or(urgency(a)-urgency(b), a.ReplicaIndex-b.ReplicaIndex)
+	})
+	return order
 }
 
 // advance looks after a host that should be running.
@@ -198,6 +202,9 @@ func (p *pass) rollBack(h *host) bool {
 		p.corrected(h) || p.lacksConfig(&turn.Previous.Spec) {
 		return false
 	}
+	if server := snapshot.ServerStatus(h.pod); snapshot.Exit(server) != nil && (server.RestartCount == 0 || server.State.Running != nil) {
+		return false // One exit may be a kill from outside, so it takes a second.
+	}
 	h.next.template = turn.Previous
 	h.next.record.RolledBack = p.attempt(h)
 	h.next.event = &Event{Reason: string(RolledBack), Warning: true,
@@ -244,10 +251,7 @@ func (p *pass) reportHealth(h *host) {
 		return
 	}
 	p.out.ask(h.PodName(), snapshot.Ask{Inventory: h.health.reason == ReadOnly})
-	if table := unregistered(h.server.Inventory); h.health.reason == ReadOnly && table != "" {
-		p.out.wait(KeeperMetadataLost, h.Name, "Keeper has lost the entries of table %s; run: hearth restore-replicas %s -n %s",
-			table, p.inst.Name, p.inst.Namespace)
-		return
+	if !p.reportLostEntries(h) {
+		p.out.wait(h.health.reason, h.Name, "%s", h.health.cause)
 	}
-	p.out.wait(h.health.reason, h.Name, "%s", h.health.cause)
 }

@@ -42,6 +42,11 @@ func Inventory(ctx context.Context, c *clickhouse.Client) (*snapshot.Inventory, 
 		}
 		inventory.Tables = append(inventory.Tables, t)
 	}
+	if s.legacy() {
+		begun, err := s.halfRestored(ctx)
+		inventory.Tables = append(inventory.Tables, begun...)
+		return inventory, err
+	}
 	return inventory, nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/go-zookeeper/zk"
 
 	"github.com/hearth-operator/hearth/internal/clickhouse"
+	"github.com/hearth-operator/hearth/internal/snapshot"
 )
 
 // Everything that a server as old as 18.16 needs done differently is in this file.
@@ -116,6 +117,16 @@ func (s *server) restoreOld(ctx context.Context) []error {
 	return append(errs, each(replicas, func(_ int, r replica) error {
 		return about(s.restoreOldTable(ctx, r, known), "restore table %s", r.tableName)
 	})...)
+}
+
+// halfRestored returns the tables whose restore was cut short, and which may look healthy.
+func (s *server) halfRestored(ctx context.Context) ([]snapshot.Table, error) {
+	notes, err := query[tableName](ctx, s, "SELECT database, name AS table FROM system.tables WHERE position(name, "+clickhouse.Literal(notePrefix)+") = 1")
+	tables := make([]snapshot.Table, len(notes))
+	for i, note := range notes {
+		tables[i] = snapshot.Table{Database: note.Database, Name: strings.TrimPrefix(note.Table, notePrefix), Unregistered: true}
+	}
+	return tables, about(err, "look for unfinished restores")
 }
 
 func (n tableName) prefixed(prefix string) tableName {

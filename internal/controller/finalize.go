@@ -8,6 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/hearth-operator/hearth/internal/model"
 	"github.com/hearth-operator/hearth/internal/plan"
 )
 
@@ -28,10 +29,13 @@ func (p *pass) finalize(ctx context.Context) (time.Duration, error) {
 	if err != nil {
 		return 0, err
 	}
-	// Secrets often go first, with the namespace, and say nothing about volumes.
-	inst, _, err := p.resolve(ctx, true)
-	if err != nil {
-		return 0, err
+	// Disowning needs no spec, and the CRDs of templates and Keepers may be gone already.
+	var inst *model.Installation
+	if !disown {
+		// Secrets often go first, with the namespace, and say nothing about volumes.
+		if inst, _, err = p.resolve(ctx, true); err != nil {
+			return 0, err
+		}
 	}
 	// Whether the children were orphaned decides about data, so no cache is trusted with it.
 	objects, err := p.view.LiveChildren(ctx, p.kind, p.key)
@@ -39,6 +43,7 @@ func (p *pass) finalize(ctx context.Context) (time.Duration, error) {
 		return 0, err
 	}
 	access := p.access(inst, objects)
+	access.VerifiedOnly = inst == nil
 	snap, sampled := p.snapshot(objects, access)
 	if !sampled {
 		return 0, nil

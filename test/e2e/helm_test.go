@@ -5,6 +5,7 @@ package e2e
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -72,13 +73,31 @@ func TestHelmInstallsUpgradesAndUninstalls(t *testing.T) {
 	assert.Equal(t, "Bound", s.kubectl("get", "pvc", "-o", "jsonpath={.items[*].status.phase}{.items[*].metadata.deletionTimestamp}"))
 }
 
+// helmReleaseAll lifts every installation's finalizers: an earlier run may have left some with no operator.
+func helmReleaseAll(ctx context.Context) {
+	for _, kind := range []string{"chi", "chk"} {
+		all, _ := run(ctx, "", "kubectl", "get", kind, "--all-namespaces", "-o", "yaml")
+		// This fails where there are none.
+		_, _ = run(ctx, all, "kubectl", "patch", "-f", "-", "--type", "merge", "-p", `{"metadata": {"finalizers": null}}`)
+	}
+}
+
 // This test must not be parallel: it takes the CRDs from everyone, before the others resume.
 func TestDeletingTheCRDsStopsNothing(t *testing.T) {
+	if os.Getenv("HEARTH_LAB_DIR") == "" {
+		t.Skip("only a lab's CRDs may be deleted")
+	}
+	helmReleaseAll(t.Context())
 	s := scenarioIn(t, newNamespace(t, "scenario"), shared)
 	crds, err := run(t.Context(), "", hearthBinary, "crds")
 	require.NoError(t, err)
 	restore := func() {
 		ctx := context.WithoutCancel(t.Context())
+		if t.Failed() {
+			// A deletion that hangs would take the CRDs later, from the other tests.
+			helmReleaseAll(ctx)
+			_, _ = run(ctx, crds, "kubectl", "delete", "--timeout", "1m", "-f", "-")
+		}
 		_, err := run(ctx, "", hearthBinary, "crds", "--apply")
 		require.NoError(t, err)
 		_, err = run(ctx, crds, "kubectl", "wait", "--for", "condition=Established", "-f", "-")

@@ -69,8 +69,9 @@ func (p *pass) advance(h *host) {
 func (p *pass) roll(h *host) bool {
 	if wait := p.hold(h); wait != nil {
 		p.out.Waits = append(p.out.Waits, *wait)
-		// A sample is on its way: that is no reason to call the turn off.
-		return wait.Reason == Probing && h.record.Turn != nil
+		// Neither a sample that is on its way nor the election that a hand-over causes calls the turn off.
+		turn := h.record.Turn
+		return turn != nil && (wait.Reason == Probing || wait.Reason == Quorum && p.before(turn.Since.Add(handOverGrace)))
 	}
 	beginning := h.record.Turn == nil && h.served()
 	if beginning || h.applied.Digest != h.goal.Digest || !p.fixedFieldsAgree(h) {

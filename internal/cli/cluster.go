@@ -33,6 +33,8 @@ func connect(cluster clientcmd.ClientConfig) (client.WithWatch, string, error) {
 	}
 	// Without a handler of its own, the client prints the API server's warnings through an unset logger.
 	connection.WarningHandler = rest.NoWarnings{}
+	// The default of five requests a second would make a plan of many installations take minutes.
+	connection.QPS, connection.Burst = 100, 200
 	c, err := client.NewWithWatch(connection, client.Options{})
 	if err != nil {
 		return nil, "", fmt.Errorf("create a client: %w", err)

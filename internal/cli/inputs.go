@@ -18,6 +18,8 @@ import (
 	"github.com/hearth-operator/hearth/internal/problem"
 )
 
+const defaultOperatorNamespace = "kube-system"
+
 // inputFlags are those of the commands that read manifests.
 type inputFlags struct {
 	files                        []string
@@ -25,16 +27,22 @@ type inputFlags struct {
 	namespace, operatorNamespace string
 }
 
-func addInputFlags(command *cobra.Command) *inputFlags {
+// addFileFlags adds those that name the files.
+func addFileFlags(command *cobra.Command, usage string) *inputFlags {
 	var f inputFlags
+	command.Flags().StringArrayVarP(&f.files, "filename", "f", nil, usage)
+	command.Flags().BoolVarP(&f.recursive, "recursive", "R", false, "read the subfolders of folders too")
+	cobra.CheckErr(command.MarkFlagFilename("filename", "yaml", "yml", "json"))
+	return &f
+}
+
+func addInputFlags(command *cobra.Command) *inputFlags {
+	f := addFileFlags(command, `a file, a folder, or "-" for standard input; further ones may follow as arguments`)
 	flags := command.Flags()
-	flags.StringArrayVarP(&f.files, "filename", "f", nil, `a file, a folder, or "-" for standard input; further ones may follow as arguments`)
-	flags.BoolVarP(&f.recursive, "recursive", "R", false, "read the subfolders of folders too")
 	flags.StringVarP(&f.namespace, "namespace", "n", "default", "the namespace of objects that name none")
 	flags.StringVar(&f.operatorNamespace, "operator-namespace", "",
 		"where the operator runs, whose auto templates apply everywhere (default: that of the first operator configuration, else kube-system)")
-	cobra.CheckErr(command.MarkFlagFilename("filename", "yaml", "yml", "json"))
-	return &f
+	return f
 }
 
 // inputs stands in for a cluster that holds the objects of some files.
@@ -54,7 +62,7 @@ func (f *inputFlags) load(command *cobra.Command, args []string) (*inputs, error
 		return nil, errors.New(`no input; give -f FILE, -f FOLDER or -f - for standard input`)
 	}
 	if err := errors.Join(checkLabel("--namespace", f.namespace),
-		checkLabel("--operator-namespace", cmp.Or(f.operatorNamespace, "kube-system"))); err != nil {
+		checkLabel("--operator-namespace", cmp.Or(f.operatorNamespace, defaultOperatorNamespace))); err != nil {
 		return nil, err
 	}
 	documents, findings := manifest.Loader{Stdin: command.InOrStdin(), Recursive: f.recursive}.Load(paths...)
@@ -69,7 +77,7 @@ func (f *inputFlags) load(command *cobra.Command, args []string) (*inputs, error
 	for _, configuration := range in.objects(kindConfiguration) {
 		in.operatorNamespace = cmp.Or(in.operatorNamespace, configuration.GetNamespace())
 	}
-	in.operatorNamespace = cmp.Or(in.operatorNamespace, "kube-system")
+	in.operatorNamespace = cmp.Or(in.operatorNamespace, defaultOperatorNamespace)
 	return in, nil
 }
 

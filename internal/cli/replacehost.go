@@ -33,6 +33,7 @@ rows. One that is down loses the rows that it alone had.`,
 		Example: "  hearth replace-host chi-events-main-0-1 -n analytics",
 		Args:    cobra.ExactArgs(1),
 	}
+	command.ValidArgsFunction = onlyFirst(completeHosts(cluster, bothKinds...))
 	patience := addPatienceFlags(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		c, namespace, err := connect(cluster)

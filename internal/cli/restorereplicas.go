@@ -27,6 +27,7 @@ First make sure that the installation points at the right Keeper and root: a wro
 		Example: "  hearth restore-replicas events -n analytics",
 		Args:    cobra.ExactArgs(1),
 	}
+	command.ValidArgsFunction = onlyFirst(completeInstallations(cluster, model.ClickHouse))
 	patience := addPatienceFlags(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		c, namespace, err := connect(cluster)
@@ -47,7 +48,7 @@ func restoreReplicas(ctx context.Context, c client.Client, key client.ObjectKey,
 		return slices.ContainsFunc(r.status().Waits, func(w chiv1.Wait) bool { return w.Reason == string(reason) })
 	}
 	switch {
-	case waitsFor(plan.KeeperMetadataLost):
+	case waitsFor(plan.KeeperMetadataLost), waitsFor(plan.Restoring):
 	case waitsFor(plan.ReadOnly):
 		return fmt.Errorf("nothing to restore yet: tables of %s are read-only, but Keeper is not seen to have lost them; "+
 			"check that it has a quorum and that the servers reach it", key.Name)
@@ -63,9 +64,10 @@ func restoreReplicas(ctx context.Context, c client.Client, key client.ObjectKey,
 		return nil
 	}
 	// Whatever else is wrong with a host is not this request's to mend.
-	unwell := func(state chiv1.HostStatus) bool { return state.State == "Degraded" || state.State == "Unreachable" }
-	err = r.follow(ctx, patience.timeout, func(w chiv1.Wait) bool { return w.Reason != string(plan.KeeperMetadataLost) },
-		func(context.Context) (bool, error) { return !slices.ContainsFunc(r.status().HostStates, unwell), nil })
+	done := func(context.Context) (bool, error) {
+		return !slices.ContainsFunc([]plan.Reason{plan.KeeperMetadataLost, plan.Restoring, plan.ReadOnly, plan.CatchingUp}, waitsFor), nil
+	}
+	err = r.follow(ctx, patience.timeout, func(w chiv1.Wait) bool { return w.Reason != string(plan.KeeperMetadataLost) }, done)
 	if err == nil {
 		err = r.withdraw(ctx, value)
 	}

@@ -13,7 +13,7 @@ func (p *pass) publish(before chiv1.Status) {
 		return
 	}
 	p.learnt.Object, p.learnt.Before, p.learnt.After = p.object, before, p.status
-	p.learnt.Suspended, p.learnt.Servers = suspended(p.object), p.fleet
+	p.learnt.Suspended, p.learnt.Servers = Suspended(p.object), p.fleet
 	p.metrics.Record(p.kind, p.learnt)
 }
 
@@ -24,7 +24,10 @@ func (p *pass) keepInTouch(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.snapshot(objects, p.access(nil, objects))
+	access := p.access(p.resolved, objects)
+	// An unread spec may name a CA, and the password must not go to a server that fails it.
+	access.VerifiedOnly = p.resolved == nil
+	p.snapshot(objects, access)
 	p.fleet.Ask(nil, patient)
 	return nil
 }

@@ -67,7 +67,7 @@ func (r *reconciler) pass(ctx context.Context, key types.NamespacedName) (time.D
 	}
 	defer p.publish(p.status)
 	switch {
-	case suspended(object):
+	case Suspended(object):
 		if p.status.Operator != p.identity.String() {
 			p.fleet.Observe(nil, observe.Access{})
 			return 0, nil // To report would be to claim it.
@@ -84,7 +84,8 @@ func (r *reconciler) pass(ctx context.Context, key types.NamespacedName) (time.D
 	}
 }
 
-func suspended(object *unstructured.Unstructured) bool {
+// Suspended reports whether the operator is told to leave an installation alone.
+func Suspended(object *unstructured.Unstructured) bool {
 	value, _, _ := unstructured.NestedFieldNoCopy(object.Object, "spec", "suspend")
 	on, _ := decode.Bool(chiv1.StringBool(fmt.Sprint(value)))
 	return on
@@ -99,12 +100,12 @@ func (p *pass) converge(ctx context.Context) (time.Duration, error) {
 		status, events := plan.Invalid(p.status, p.object.GetGeneration(), problems, time.Now())
 		return 0, errors.Join(p.report(ctx, status, events), p.keepInTouch(ctx))
 	}
-	p.learnt.Resolved = inst
+	p.resolved, p.learnt.Resolved = inst, inst
 	objects, current, err := p.children(ctx)
 	if err != nil || !current || p.hasPredecessor(objects) {
 		return cacheLag, err
 	}
-	if err := p.findOldKeeper(ctx, &objects); err != nil {
+	if err := FindOldKeeper(ctx, p.view.Client(), p.object, &objects); err != nil {
 		return 0, err
 	}
 	access := p.access(inst, objects)
@@ -177,15 +178,15 @@ func (p *pass) children(ctx context.Context) (snapshot.Objects, bool, error) {
 	return objects, true, err
 }
 
-// findOldKeeper adds the one StatefulSet that Altinity's operator 0.23 made for a Keeper. It lacks
+// FindOldKeeper adds the one StatefulSet that Altinity's operator 0.23 made for a Keeper. It lacks
 // the labels of a child, and unseen it would get a second, empty ensemble beside it.
-func (p *pass) findOldKeeper(ctx context.Context, objects *snapshot.Objects) error {
-	if p.kind != model.Keeper || len(objects.StatefulSets) > 0 {
+func FindOldKeeper(ctx context.Context, c client.Reader, object *unstructured.Unstructured, objects *snapshot.Objects) error {
+	if object.GroupVersionKind() != model.Keeper.GroupVersionKind() || len(objects.StatefulSets) > 0 {
 		return nil
 	}
 	set := &appsv1.StatefulSet{}
-	err := p.view.Client().Get(ctx, p.key, set)
-	if err == nil && metav1.IsControlledBy(set, p.object) {
+	err := c.Get(ctx, client.ObjectKeyFromObject(object), set)
+	if err == nil && metav1.IsControlledBy(set, object) {
 		objects.StatefulSets = map[string]*appsv1.StatefulSet{set.Name: set}
 	}
 	return client.IgnoreNotFound(err)

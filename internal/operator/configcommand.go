@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -115,12 +116,17 @@ func noOperator(name string) string {
 
 // leaderless says why no process seems to lead. A Lease that cannot be read tells nothing.
 func leaderless(ctx context.Context, cluster kubernetes.Interface, r report) string {
+	lease, err := cluster.CoordinationV1().Leases(r.Namespace).Get(ctx, r.Name, metav1.GetOptions{})
+	if err != nil {
+		return ""
+	}
+	return vacancy(lease)
+}
+
+func vacancy(lease *coordinationv1.Lease) string {
 	// Generous, since this machine's clock is not the operator's.
 	const expired = 4 * leaseDuration
-	lease, err := cluster.CoordinationV1().Leases(r.Namespace).Get(ctx, r.Name, metav1.GetOptions{})
 	switch {
-	case err != nil:
-		return ""
 	case lease.Spec.HolderIdentity == nil || *lease.Spec.HolderIdentity == "":
 		return "nobody holds the operator's Lease"
 	case lease.Spec.RenewTime != nil && time.Since(lease.Spec.RenewTime.Time) > expired:

@@ -30,6 +30,9 @@ type report struct {
 	Scope    string                             `json:"scope,omitempty"`
 	Values   []chiv1.OperatorConfigurationValue `json:"values,omitempty"`
 	Problems problem.List                       `json:"problems,omitempty"`
+	// Include and Exclude are the patterns that Scope describes.
+	Include []string `json:"include,omitempty"`
+	Exclude []string `json:"exclude,omitempty"`
 	// Inaccessible says which parts of the scope cannot be read, and why.
 	Inaccessible []string `json:"inaccessible,omitempty"`
 	// Releasing lists the namespaces that left the scope and are not released yet.
@@ -42,7 +45,7 @@ func newReport(identity controller.Identity, e config.Effective, faults, leaving
 		Values: e.Values, Inaccessible: faults, Releasing: leaving,
 	}
 	if e.Config != nil {
-		r.Scope = e.Config.Scope()
+		r.Scope, r.Include, r.Exclude = e.Config.Scope(), e.Config.Include, e.Config.Exclude
 	}
 	listed := map[string]int{}
 	for _, p := range slices.Concat(e.Problems.Only(problem.Error), e.Problems.Only(problem.Warning)) {

@@ -21,16 +21,7 @@ func (p *pass) restartReason(h *host) string {
 	if h.onZero() {
 		return "taken over from Altinity's operator, it has yet to get Hearth's pod template and configuration" + colon(list(imageChanges(from, to)))
 	}
-	changed := specChanges(from, to)
-	if from.Boot.Own != to.Boot.Own {
-		names := from.Boot.Names(p.inst, h.Host)
-		for _, folder := range revision.Folders {
-			if stored := p.stored(names[folder]); stored.secret != nil {
-				changed = append(changed, settingsFirst(h.group.policy.Restarts(folder, stored.files, h.content[folder]))...)
-			}
-		}
-	}
-	switch {
+	switch changed := p.restartFields(h); {
 	case len(changed) > 0:
 		return "changed " + list(changed)
 	case from.Boot.Request != to.Boot.Request:
@@ -44,6 +35,21 @@ func (p *pass) restartReason(h *host) string {
 	default:
 		return "its pod predates its template"
 	}
+}
+
+// restartFields returns the changed parts of a host's pod, and the settings that only a restart applies.
+func (p *pass) restartFields(h *host) []string {
+	from, to := h.applied, h.wanted
+	changed := specChanges(from, to)
+	if from.Boot.Own != to.Boot.Own {
+		names := from.Boot.Names(p.inst, h.Host)
+		for _, folder := range revision.Folders {
+			if stored := p.stored(names[folder]); stored.secret != nil {
+				changed = append(changed, settingsFirst(h.group.policy.Restarts(folder, stored.files, h.content[folder]))...)
+			}
+		}
+	}
+	return changed
 }
 
 // imageChanges returns those of specChanges that a template with Kubernetes' defaults can be trusted for.

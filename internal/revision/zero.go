@@ -155,6 +155,14 @@ func addressesIn(files model.Files) []string {
 	return slices.Clone(parseIn(Users, files, render.UsersFile).values[addressEntry].Texts)
 }
 
+// AddressesDiffer reports whether the default user's allow-list changes in more than pods' addresses.
+func AddressesDiffer(old, wanted model.Files, pods []string) bool {
+	others := func(files model.Files) []string {
+		return slices.Compact(slices.Sorted(slices.Values(slices.DeleteFunc(addressesIn(files), func(address string) bool { return slices.Contains(pods, address) }))))
+	}
+	return !slices.Equal(others(old), others(wanted))
+}
+
 func withAddresses(files model.Files, addresses []string) model.Files {
 	if len(addresses) == 0 {
 		return files

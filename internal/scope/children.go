@@ -123,11 +123,16 @@ func (v *View) Children(_ context.Context, kind model.Kind, key types.Namespaced
 
 // LiveChildren returns what Children would with a cache that is up to date, by asking the API server.
 func (v *View) LiveChildren(ctx context.Context, kind model.Kind, key types.NamespacedName) (snapshot.Objects, error) {
+	return ListChildren(ctx, v.client, kind, key)
+}
+
+// ListChildren reads an installation's children without a View.
+func ListChildren(ctx context.Context, c client.Reader, kind model.Kind, key types.NamespacedName) (snapshot.Objects, error) {
 	var objects snapshot.Objects
 	group, ctx := errgroup.WithContext(ctx)
 	for _, child := range childKinds {
 		group.Go(func() error {
-			found, err := v.listChildren(ctx, kind, key, child)
+			found, err := listChildren(ctx, c, kind, key, child)
 			if err != nil {
 				return fmt.Errorf("list the %s of %s: %w", child.noun, key, err)
 			}
@@ -141,7 +146,7 @@ func (v *View) LiveChildren(ctx context.Context, kind model.Kind, key types.Name
 	return objects, nil
 }
 
-func (v *View) listChildren(ctx context.Context, kind model.Kind, key types.NamespacedName, child childKind) ([]client.Object, error) {
+func listChildren(ctx context.Context, c client.Reader, kind model.Kind, key types.NamespacedName, child childKind) ([]client.Object, error) {
 	var found []client.Object
 	for _, label := range child.ownerLabels(kind) {
 		selector, err := labels.Parse(kind.Label("app") + "," + label + "=" + labelValue(key.Name))
@@ -149,7 +154,7 @@ func (v *View) listChildren(ctx context.Context, kind model.Kind, key types.Name
 			return nil, err
 		}
 		list := child.list.DeepCopyObject().(client.ObjectList)
-		if err := v.client.List(ctx, list, &client.ListOptions{Namespace: key.Namespace, LabelSelector: selector}); err != nil {
+		if err := c.List(ctx, list, &client.ListOptions{Namespace: key.Namespace, LabelSelector: selector}); err != nil {
 			return nil, err
 		}
 		err = meta.EachListItem(list, func(item runtime.Object) error {

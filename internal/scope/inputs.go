@@ -64,7 +64,7 @@ func (v *View) templatesFor(id installation, b *bounds) ([]*unstructured.Unstruc
 	}
 	needed := append([]string{id.key.Namespace}, b.templates.besides.Names...)
 	if object, found := installations.Get(id.key); found {
-		needed = append(needed, slices.DeleteFunc(usedNamespaces(object), func(namespace string) bool { return !b.templates.has(namespace) })...)
+		needed = append(needed, slices.DeleteFunc(UsedNamespaces(object), func(namespace string) bool { return !b.templates.has(namespace) })...)
 	}
 	for _, namespace := range needed {
 		if _, err := v.templates.in(namespace); err != nil {
@@ -87,8 +87,8 @@ func (v *View) templatesFor(id installation, b *bounds) ([]*unstructured.Unstruc
 	return templates, nil
 }
 
-// usedNamespaces returns the namespaces that an installation's useTemplates names.
-func usedNamespaces(object client.Object) []string {
+// UsedNamespaces returns the namespaces that an installation's useTemplates names.
+func UsedNamespaces(object client.Object) []string {
 	spec, _ := object.(*unstructured.Unstructured).Object["spec"].(map[string]any)
 	uses, _ := spec["useTemplates"].([]any)
 	var namespaces []string
@@ -108,7 +108,7 @@ func (v *View) templateOptions() mirror.Options {
 			namespace := cmp.Or(after, before).GetNamespace()
 			common := v.bounds.Load().templates.besides.Has(namespace)
 			for _, object := range v.kinds[model.ClickHouse].installations.all() {
-				if common || object.GetNamespace() == namespace || slices.Contains(usedNamespaces(object), namespace) {
+				if common || object.GetNamespace() == namespace || slices.Contains(UsedNamespaces(object), namespace) {
 					v.wake(installation{model.ClickHouse, client.ObjectKeyFromObject(object)})
 				}
 			}

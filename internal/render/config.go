@@ -60,7 +60,7 @@ func HostFiles(inst *model.Installation, host *model.Host) model.Files {
 		version := model.ImageVersion(host.Pod.Image())
 		root = Root(version)
 		addSettings(files, MacrosFile, sharedRoot, macros(inst, host))
-		addSettings(files, PortsFile, sharedRoot, portSettings(inst, host, version))
+		addSettings(files, PortsFile, sharedRoot, requireTCPPort(portSettings(inst, host, version), version))
 		if zk := host.Shard.Cluster.Zookeeper; zk != nil && len(zk.Nodes) > 0 {
 			files[ZookeeperFile] = zookeeper(inst, zk)
 		}

@@ -25,6 +25,15 @@ func closedPort(version model.Version) model.Value {
 	return model.Value{Remove: true}
 }
 
+// requireTCPPort keeps the setting without which an old server exits. Told 0, it listens on a port
+// that the kernel picks and nothing advertises.
+func requireTCPPort(ports model.Settings, version model.Version) model.Settings {
+	if !supported(version) && ports["tcp_port"].Remove {
+		ports["tcp_port"] = model.Text("0")
+	}
+	return ports
+}
+
 // introduced holds a release that is known to have each of Hearth's later default settings.
 var introduced = map[string]model.Version{
 	"os_thread_priority":                          {Major: 19, Minor: 14},

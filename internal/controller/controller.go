@@ -70,6 +70,8 @@ type memory struct {
 	backoff apply.Backoff
 	// version is the installation's own resource version after the last write to it.
 	version string
+	// resolved is the last valid spec; nil if this process has seen none.
+	resolved *model.Installation
 	// declined is the last operator that was reported to manage it instead.
 	declined string
 }

@@ -146,7 +146,7 @@ func TestWarnings(t *testing.T) {
 		{withUsers(`default/quota: q`), "quota]", "is not defined"},
 		{withCluster(`layout: {replicasCount: 2}`), "layout", "no Keeper"},
 		{withCluster(`secure: yes`), "clusters[0]", "no certificate"},
-		{withCluster(`security: {zookeeper: {tls: {verify: Strict}}}`), "security", "no effect"},
+		{withCluster(`security: {zookeeper: {tls: {verify: Strict}}}`), "security.zookeeper.tls", "no effect"},
 		{withCluster(`templates: {serviceTemplate: s}`), "serviceTemplate", "at this level"},
 		{withCluster(`layout: {shards: [{definitionType: x}]}`), "definitionType", "no effect"},
 		{withCluster(`layout: {shards: [{replicas: [{zkPort: 1}]}]}`), "zkPort", "no effect"},

@@ -83,10 +83,12 @@ func (in *inputs) secretOver(ctx context.Context, c client.Reader, namespace, na
 	live, file := &corev1.Secret{}, in.secrets[objectName(kindSecret, namespace, name)]
 	err := c.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, live)
 	switch {
-	case file != nil && (err != nil || !maps.EqualFunc(file.Data, live.Data, bytes.Equal)):
+	case file != nil && (apierrors.IsNotFound(err) || apierrors.IsForbidden(err)):
 		return file, nil
 	case err != nil:
 		return nil, fmt.Errorf("read Secret %s/%s: %w", namespace, name, err)
+	case file != nil && !maps.EqualFunc(file.Data, live.Data, bytes.Equal):
+		return file, nil
 	}
 	return live, nil
 }
@@ -98,9 +100,9 @@ func (p *planner) worldOf(ctx context.Context, object *unstructured.Unstructured
 		return w, nil
 	}
 	shared := config.CompileNamespaces(append([]string{settings.Namespace, object.GetNamespace()}, settings.TemplateNamespaces...))
-	namespaces := append(shared.Names, slices.DeleteFunc(scope.UsedNamespaces(object), func(namespace string) bool {
+	namespaces := slices.Concat(shared.Names, slices.DeleteFunc(scope.UsedNamespaces(object), func(namespace string) bool {
 		return !shared.Has(namespace) && !settings.watches(namespace)
-	})...)
+	}))
 	if len(shared.Patterns) > 0 {
 		namespaces = []string{corev1.NamespaceAll}
 	}

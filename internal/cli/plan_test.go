@@ -163,6 +163,23 @@ spec: {taskID: one}
 	assert.Equal(t, map[string]string{"foreign": "b", "new": "c"}, applied(live, file).GetLabels())
 }
 
+func TestSecretsAndTemplatesOfTheFilesOverlayTheLiveOnes(t *testing.T) {
+	const secret = "{apiVersion: v1, kind: Secret, metadata: {name: users, namespace: ns}, data: {app: bWFya2Vy}}"
+	template := func(shards string) string {
+		return "{apiVersion: clickhouse.altinity.com/v1, kind: ClickHouseInstallationTemplate, metadata: {name: size, namespace: ns}, " +
+			"spec: {configuration: {users: {app/password: {valueFrom: {secretKeyRef: {name: users, key: app}}}}, " +
+			"clusters: [{name: main, layout: {shardsCount: " + shards + "}}]}}}"
+	}
+	c := clusterOf(t, template("1"), chiHeader+`metadata: {name: db, namespace: ns}
+spec: {useTemplates: [{name: size}]}`)
+	_, text := planOf(t, c, "")
+	assert.Contains(t, text, "Secret ns/users is not found")
+	report, text := planOf(t, c, secret+"\n---\n"+template("2"))
+	assert.Equal(t, safe, report.Verdict)
+	assert.Contains(t, text, "create  chi-db-main-1-0")
+	assert.NotContains(t, text, "marker")
+}
+
 func TestTheWorstVerdictCounts(t *testing.T) {
 	var report planReport
 	for _, step := range []struct {

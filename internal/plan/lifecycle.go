@@ -30,6 +30,9 @@ func (p *pass) create(h *host) {
 		return
 	}
 	p.ensureRevision(h)
+	if p.established[h.Shard.Cluster] && (h.pod == nil || h.pod.DeletionTimestamp != nil) {
+		h.next.first = p.dryRun(h) // Or only the StatefulSet's events would tell why it gets no pod.
+	}
 	h.next.template, h.next.running = h.wanted, !p.inst.Stopped
 	h.next.record.Founder = !p.established[h.Shard.Cluster] && h.pod == nil
 	if p.inst.Kind == model.Keeper {

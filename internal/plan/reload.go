@@ -157,7 +157,10 @@ func (p *pass) planDelivery() {
 			unconfirmed = unconfirmed || p.config.unsettled[name] && p.snap.Secrets[revision.BackupName(name)] != nil
 		}
 		behind := h.server.Denied || p.isBehind(h)
-		p.nudge(h, revision.Digest(markers...), edited, behind)
+		// Swapping a folder under a server that is reading it at its start can end that server.
+		if p.inst.Kind == model.Keeper || h.health.state != stateStarting || h.server.Answers || h.server.Denied {
+			p.nudge(h, revision.Digest(markers...), edited, behind)
+		}
 		if h.server.Answers && (behind || unconfirmed && !h.server.Reloaded) {
 			p.out.ask(h.PodName(), snapshot.Ask{Reload: true})
 			p.out.wait(Reloading, h.Name, "the server has yet to load its changed configuration%s", colon(h.server.ReloadError))

@@ -14,6 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	chiv1 "github.com/hearth-operator/hearth/api/clickhouse/v1"
+	"github.com/hearth-operator/hearth/internal/model"
 )
 
 const (
@@ -265,4 +266,21 @@ func TestSlowServerIsLeftToLoad(t *testing.T) {
 	db.startedTimes(starts + 1)
 	db.kubectl("exec", db.host("0-0")+"-0", "--", "rm", "/var/lib/clickhouse/slow")
 	db.ready().startedTimes(starts + 2)
+}
+
+func TestKeeperWhoseMembersAllFailIsMendedByItsSpec(t *testing.T) {
+	s := newScenario(t)
+	fragile := `command: [sh, -c, '[ ! -e /var/lib/clickhouse-keeper/broken ] && exec /entrypoint.sh']`
+	keeper := s.keeper(shape{replicas: 3, more: (&installation{kind: model.Keeper}).running(keeperImage, fragile)}).ready()
+	for _, place := range keeper.places() {
+		s.kubectl("exec", keeper.host(place)+"-0", "--", "touch", "/var/lib/clickhouse-keeper/broken")
+	}
+	s.kubectl("delete", "pods", "--all")
+	s.eventually(func(c *assert.CollectT) {
+		for _, state := range keeper.status(c).HostStates {
+			assert.Equal(c, "Failing", state.State)
+		}
+	})
+	keeper.edit(keeper.running(keeperImage))
+	keeper.ready()
 }

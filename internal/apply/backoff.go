@@ -50,7 +50,11 @@ func (b *Backoff) Next() time.Duration {
 	defer b.mu.Unlock()
 	var next time.Duration
 	for _, last := range b.steps {
-		if left := max(time.Until(last.until), FirstRetry); next == 0 || left < next {
+		left := time.Until(last.until)
+		if left <= 0 {
+			left = last.pause // An earlier stage kept it from running.
+		}
+		if next == 0 || left < next {
 			next = left
 		}
 	}

@@ -38,12 +38,7 @@ func (e *Executor) converse(parent context.Context, action plan.Action) error {
 	case plan.CreateRoot:
 		return e.Access.Ensemble(e.Namespace, a.Zookeeper).CreatePath(ctx, a.Zookeeper.Root)
 	case plan.Yield:
-		member, err := e.Fleet.Member(a.Pod)
-		if err != nil {
-			return err
-		}
-		defer e.Fleet.Refresh(parent, a.Pod)
-		return member.Yield(ctx)
+		return e.Fleet.Yield(ctx, a.Pod)
 	case plan.Reconfigure:
 		return e.reconfigure(ctx, a)
 	case plan.CopySchema:
@@ -52,6 +47,7 @@ func (e *Executor) converse(parent context.Context, action plan.Action) error {
 			return changing(a.To, func(to *clickhouse.Client) error { return schema.Copy(ctx, from, to, options) })
 		})
 	case plan.HandOver:
+		defer e.Fleet.Refresh(parent, a.From)
 		return e.handOver(ctx, a)
 	case plan.DropReplicated:
 		return changing(a.Pod, func(c *clickhouse.Client) error { return schema.DropReplicated(ctx, c) })

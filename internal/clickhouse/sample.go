@@ -23,12 +23,14 @@ type State struct {
 	Running int     `json:"running"`
 	Oldest  float64 `json:"oldest"`
 
-	Loading    int   `json:"loading"`
-	Tables     int   `json:"tables"`
-	Replicated int   `json:"replicated"`
-	ReadOnly   int   `json:"read_only"`
-	Backlog    int   `json:"backlog"`
-	LagSeconds int64 `json:"lag"`
+	// LoadError is why some table could not be opened; the counts below are then unknown.
+	LoadError  string `json:"-"`
+	Loading    int    `json:"loading"`
+	Tables     int    `json:"tables"`
+	Replicated int    `json:"replicated"`
+	ReadOnly   int    `json:"read_only"`
+	Backlog    int    `json:"backlog"`
+	LagSeconds int64  `json:"lag"`
 }
 
 // Lag returns how far the most delayed replicated table is behind.
@@ -78,6 +80,11 @@ func (c *Client) State(ctx context.Context) (State, error) {
 		}
 	}
 	tables, err := SelectOne[State](ctx, c, tablesQuery)
+	// ASYNC_LOAD_FAILED, ASYNC_LOAD_WAIT_FAILED: the server stays up without the table.
+	if Code(err) == 695 || Code(err) == 722 {
+		state.LoadError = err.Error()
+		return state, nil
+	}
 	state.Tables, state.Replicated, state.ReadOnly = tables.Tables, tables.Replicated, tables.ReadOnly
 	state.Backlog, state.LagSeconds = tables.Backlog, tables.LagSeconds
 	return state, err

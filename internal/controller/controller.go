@@ -124,7 +124,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	switch {
 	case errors.Is(err, scope.ErrOutside), errors.Is(err, errGone):
 		r.forget(request.NamespacedName)
-	case errors.Is(err, scope.ErrUnavailable), apierrors.IsConflict(err), ctx.Err() != nil:
+	case errors.Is(err, scope.ErrUnavailable), apierrors.IsConflict(err), errors.Is(err, context.Canceled):
 		// The view wakes the installation when there is something new to read.
 	case err != nil:
 		return reconcile.Result{}, err

@@ -17,6 +17,8 @@ import (
 const (
 	// routine is the time between samples that no plan has asked for.
 	routine = 10 * time.Second
+	// election is how long a Keeper may take to choose another leader.
+	election = 2 * time.Second
 	// parallel bounds the samples of one installation that are under way at once.
 	parallel = 32
 )
@@ -46,6 +48,7 @@ type server struct {
 	covered snapshot.Ask
 	ask     *snapshot.Ask
 	timer   *time.Timer
+	yielded time.Time
 	// taking serialises samples, so that they are stored in the order in which they began.
 	taking sync.Mutex
 }
@@ -68,7 +71,8 @@ func (f *Fleet) Observe(pods map[string]*corev1.Pod, access Access) (map[string]
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for name, s := range f.servers {
-		if pods[name] == nil {
+		// Another pod may have the address by now, and must not be sent the password.
+		if pods[name] == nil || pods[name].UID != s.target.pod.UID {
 			s.timer.Stop()
 			delete(f.servers, name)
 		}
@@ -96,9 +100,7 @@ func (f *Fleet) follow(pod *corev1.Pod, status corev1.ContainerStatus, access Ac
 	s := &server{identity: identity, target: newTarget(f.kind, pod, access, f.logs)}
 	if old != nil {
 		old.timer.Stop()
-		if old.target.pod.UID == pod.UID {
-			s.sample.Crash = old.sample.Crash // A crash loop keeps its explanation between reads of the log.
-		}
+		s.sample.Crash = old.sample.Crash // A crash loop keeps its explanation between reads of the log.
 	}
 	s.timer = time.AfterFunc(0, func() { f.take(f.ctx, s) })
 	f.servers[pod.Name] = s
@@ -134,6 +136,21 @@ func (f *Fleet) Refresh(ctx context.Context, pod string) {
 		defer s.taking.Unlock()
 		f.sample(ctx, s)
 	}
+}
+
+// Yield asks a Keeper's leader to hand over, unless it has just been asked.
+func (f *Fleet) Yield(ctx context.Context, pod string) error {
+	member, err := f.Member(pod)
+	if err != nil {
+		return err
+	}
+	s, err := f.server(pod)
+	if err != nil || time.Since(s.yielded) < election {
+		return err
+	}
+	s.yielded = time.Now() // Only the installation's one pass gets here.
+	defer f.Refresh(ctx, pod)
+	return member.Yield(ctx)
 }
 
 func (f *Fleet) take(ctx context.Context, s *server) {
@@ -184,7 +201,7 @@ func (f *Fleet) server(pod string) (*server, error) {
 // isNews ignores what changes all the time and matters only to a plan that asks for it.
 func isNews(last, next snapshot.Server) bool {
 	gist := func(s snapshot.Server) string {
-		return fmt.Sprint(s.At.IsZero(), s.Answers, s.Error, s.Crash, s.Version, s.Markers, s.ReloadError,
+		return fmt.Sprint(s.At.IsZero(), s.Answers, s.Error, s.Crash, s.Version, s.Markers, s.ReloadError, s.LoadError,
 			s.Tables == 0, s.Replicated == 0, s.Loading == 0, s.ReadOnly, s.Lag, s.Role, s.Synced, s.Members)
 	}
 	return gist(last) != gist(next)

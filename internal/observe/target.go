@@ -164,7 +164,7 @@ func (t *target) state(ctx context.Context, sample *snapshot.Server) (clickhouse
 	}
 	sample.Version, sample.Markers, sample.Lag = state.Version, state.Markers, state.Lag()
 	sample.Tables, sample.Replicated, sample.Loading = state.Tables, state.Replicated, state.Loading
-	sample.ReadOnly, sample.Backlog = state.ReadOnly, state.Backlog
+	sample.ReadOnly, sample.Backlog, sample.LoadError = state.ReadOnly, state.Backlog, state.LoadError
 	sample.Running, sample.Oldest = state.Running, time.Duration(state.Oldest*float64(time.Second))
 	if first := t.quietSince.IsZero(); first || state.Foreign-state.Doubt > t.foreign {
 		t.quietSince, t.used, t.foreign = sample.At, !first, state.Foreign+state.Doubt

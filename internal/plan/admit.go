@@ -15,7 +15,7 @@ func (p *pass) admit(h *host) {
 	if h.record.Lost != p.lossTask() {
 		h.next.record.Lost = ""
 	}
-	h.next.record.Retired = false
+	h.next.record.Leaving, h.next.record.Retired = time.Time{}, false
 	if p.wiped(h) {
 		h.next.record.Volume = wipedVolume
 		p.out.wait(CopyingSchema, h.Name, "its disk is empty, so it is rebuilt from a replica")

@@ -19,7 +19,9 @@ func (p *pass) refusesRemoval() bool {
 	for _, set := range p.leaving {
 		r := p.viewRemoval(set)
 		p.removals = append(p.removals, r)
-		if p.inst.Kind == model.Keeper || p.Waived == DataLossRefused || r.record.Retired || p.keepsData(r) || p.consents(set.Name) {
+		// A retired host is asked again, since its hand-over flushes buffered rows into its tables.
+		going := r.record.Retired && (!r.server.Answers || set.DeletionTimestamp != nil)
+		if p.inst.Kind == model.Keeper || p.Waived == DataLossRefused || going || p.keepsData(r) || p.consents(set.Name) {
 			continue
 		}
 		if wait := p.loss(set.Name+"-0", r.server, r.survivors); wait != nil {
@@ -74,7 +76,7 @@ func (p *pass) loss(pod string, server snapshot.Server, survivors []*host) *Wait
 	if !running || !server.At.IsZero() && !server.Answers {
 		return waitf(DataLossRefused, "it cannot be asked what it holds")
 	}
-	known := server.Inventory != nil && p.snap.Now.Sub(server.At) <= sampleLife
+	known := server.Inventory != nil && p.snap.Now.Sub(server.At) <= inventoryLife
 	replicated := map[string]bool{}
 	for _, survivor := range survivors {
 		p.out.ask(survivor.PodName(), snapshot.Ask{Inventory: true})

@@ -130,19 +130,22 @@ func (d Deletion) farewell(out *Plan, snap snapshot.Snapshot, doomed []*corev1.P
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(snap.Pods)) {
-		pod := snap.Pods[name]
-		// Any volume that outlives the pod may hold its tables' parts.
-		outlives := slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool {
-			if claim := volume.PersistentVolumeClaim; claim != nil {
-				return !slices.Contains(doomed, snap.Claims[claim.ClaimName])
-			}
-			return volume.Name == dataMount(d.Kind, &pod.Spec) && volume.EmptyDir == nil && volume.Ephemeral == nil
-		})
-		if answers(name) && snap.Servers[name].Replicated > 0 && !outlives && !keeps[name] {
+		if answers(name) && snap.Servers[name].Replicated > 0 && !dataOutlives(snap.Pods[name], snap.Claims, doomed) && !keeps[name] {
 			actions = append(actions, DropReplicated{Pod: name})
 		}
 	}
 	out.do(Prepare, actions...)
+}
+
+// dataOutlives reports whether a ClickHouse pod has a volume that may hold its tables' parts and
+// stays when it goes. Its tables must then not be dropped.
+func dataOutlives(pod *corev1.Pod, claims map[string]*corev1.PersistentVolumeClaim, doomed []*corev1.PersistentVolumeClaim) bool {
+	return slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool {
+		if claim := volume.PersistentVolumeClaim; claim != nil {
+			return !slices.Contains(doomed, claims[claim.ClaimName])
+		}
+		return volume.Name == dataMount(model.ClickHouse, &pod.Spec) && volume.EmptyDir == nil && volume.Ephemeral == nil
+	})
 }
 
 func owned(objects snapshot.Objects) []client.Object {

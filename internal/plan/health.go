@@ -27,8 +27,10 @@ const (
 
 const (
 	// sampleLife is how long a sample may justify a disruption or an admission.
-	sampleLife   = 3 * time.Second
-	bindingGrace = 5 * time.Second
+	sampleLife = 3 * time.Second
+	// inventoryLife is longer, since counting rows can take seconds.
+	inventoryLife = 10 * time.Second
+	bindingGrace  = 5 * time.Second
 	// pendingGrace is how long a pod may stay pending before it counts as broken.
 	pendingGrace = 30 * time.Second
 )
@@ -98,6 +100,8 @@ func (p *pass) healthOfAnswering(h *host) health {
 		return health{stateStarting, false, Starting, "its pod is not ready yet"}
 	case p.inst.Kind == model.Keeper && !h.server.Synced:
 		return health{stateDegraded, false, CatchingUp, "the member is behind its leader"}
+	case h.server.LoadError != "":
+		return health{stateDegraded, false, HostFailing, "a table failed to load: " + h.server.LoadError}
 	case h.server.ReadOnly > 0:
 		return health{stateDegraded, false, ReadOnly, "replicated tables are read-only; check that the server reaches Keeper"}
 	case h.server.Lag > rollout.MaxLag && len(h.Shard.Hosts) > 1:

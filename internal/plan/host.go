@@ -111,6 +111,7 @@ func (p *pass) viewHost(spec *model.Host, last chiv1.HostStatus) *host {
 		}
 	}
 	h.health = p.healthOf(h)
+	h.health.cause = Mask(h.health.cause, p.inst)
 	p.release(h, last, running)
 	h.rolledBack = h.record.RolledBack == p.attempt(h)
 
@@ -140,6 +141,7 @@ func (p *pass) wantedTemplate(h *host, running revision.Boot) *template {
 		Common: names[revision.Common], Users: names[revision.Users], Host: names[revision.Host],
 		Topology: p.config.topology,
 	}).Spec
+	p.projectMarkers(&spec, names)
 	return &template{
 		Digest: revision.DigestJSON([]any{spec, h.Pod.Annotations, boot.Request}),
 		Boot:   boot, Annotations: h.Pod.Annotations, Spec: spec,

@@ -168,6 +168,7 @@ func (p *pass) watchTrial(t *trial, name string, entry *chiv1.Preflight) *Wait {
 			return waitf(PreflightFailed, "%s; no host was touched", entry.Message)
 		}
 		entry.Result, entry.Message = verdict(pod, server)
+		entry.Message = Mask(entry.Message, p.inst)
 		obstacle = fmt.Sprintf("its server gave no answer within %s%s", preflightLimit, colon(podCondition(pod, corev1.PodScheduled).Message))
 	}
 	if entry.Result == "" && !p.before(entry.Since.Add(preflightLimit)) {

@@ -34,6 +34,13 @@ func (p *pass) startTrial(t *trial, name string) {
 			items[volumes[folder]] = append(items[volumes[folder]], corev1.KeyToPath{Key: key, Path: file})
 		}
 	}
+	// A user's own volume may project these objects too.
+	for folder, object := range t.host.goal.Boot.Names(p.inst, t.host.Host) {
+		items[object] = items[volumes[folder]]
+	}
+	for _, object := range p.config.topology {
+		items[object] = nil
+	}
 	secret := render.Secret(p.inst, name, scope, files)
 	pod := &corev1.Pod{ObjectMeta: *secret.ObjectMeta.DeepCopy(), Spec: trialSpec(t, name, items)}
 	// A mesh's sidecar or an admission exemption may hang on these.
@@ -140,11 +147,32 @@ func trialVolume(spec *corev1.PodSpec, name, secret string, items map[string][]c
 		return corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: secret, Items: keys}}
 	}
 	for _, volume := range spec.Volumes {
-		if volume.Name == name && (volume.Secret != nil || volume.ConfigMap != nil || volume.Projected != nil || volume.DownwardAPI != nil) {
+		switch {
+		case volume.Name != name:
+		case volume.Projected != nil:
+			return corev1.VolumeSource{Projected: trialProjection(*volume.Projected, secret, items)}
+		case volume.Secret != nil || volume.ConfigMap != nil || volume.DownwardAPI != nil:
 			return volume.VolumeSource
 		}
 	}
 	return corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}
+}
+
+// trialProjection puts the trial's files in place of the objects in use.
+func trialProjection(volume corev1.ProjectedVolumeSource, secret string, items map[string][]corev1.KeyToPath) *corev1.ProjectedVolumeSource {
+	sources := volume.Sources
+	volume.Sources = nil
+	for _, source := range sources {
+		if source.Secret != nil {
+			if keys, config := items[source.Secret.Name]; config && keys == nil {
+				continue
+			} else if config {
+				source.Secret = &corev1.SecretProjection{LocalObjectReference: corev1.LocalObjectReference{Name: secret}, Items: keys}
+			}
+		}
+		volume.Sources = append(volume.Sources, source)
+	}
+	return &volume
 }
 
 // modest lowers requests, so that a preflight finds room beside servers that fill their nodes.

@@ -7,6 +7,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 
 	"github.com/hearth-operator/hearth/internal/model"
+	"github.com/hearth-operator/hearth/internal/snapshot"
 )
 
 // serverIDKey holds a Keeper member's id on its StatefulSet, for when the spec no longer has it.
@@ -53,10 +54,26 @@ func (p *pass) breaksQuorum(h *host) *Wait {
 	serving := slices.DeleteFunc(others, func(other *host) bool {
 		return !p.serving(other) || !slices.Contains(p.ensemble.committed, other.ReplicaIndex)
 	})
-	if len(serving) < needed {
-		return waitf(Quorum, "%d other members must be in sync for it to restart, and %d are", needed, len(serving))
+	if synced := len(serving) + p.syncedLeavers(); synced < needed {
+		return waitf(Quorum, "%d other members must be in sync for it to restart, and %d are", needed, synced)
 	}
 	return p.unseen(serving)
+}
+
+// syncedLeavers counts the members that the spec no longer has, but that still vote.
+func (p *pass) syncedLeavers() int {
+	synced := 0
+	for _, r := range p.removals {
+		id, known := serverID(r.set)
+		if !known || !slices.Contains(p.ensemble.committed, id) || !serverRuns(r.pod) || r.pod.DeletionTimestamp != nil {
+			continue
+		}
+		p.out.ask(r.pod.Name, snapshot.Ask{})
+		if r.server.Synced && p.snap.Now.Sub(r.server.At) <= sampleLife {
+			synced++
+		}
+	}
+	return synced
 }
 
 // reportNoLeader tells a planned pause or an election from a lost quorum.

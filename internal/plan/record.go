@@ -57,6 +57,8 @@ type record struct {
 	RolledBack string `json:"rolledBack,omitempty"`
 	// Lost holds the task during which the host lost data that no replica had.
 	Lost string `json:"lost,omitempty"`
+	// Leaving is when a host that the spec no longer has left the Services.
+	Leaving time.Time `json:"leaving,omitzero"`
 	// Retired is set on a leaving host once no other host needs anything from it.
 	Retired bool `json:"retired,omitempty"`
 }

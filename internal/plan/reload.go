@@ -123,7 +123,7 @@ func (p *pass) objection(object *configObject) string {
 		since := h.server.At.Sub(stored.editedAt())
 		arrived := slices.Contains(h.server.Markers, revision.Marker(stored.secret))
 		if h.server.ReloadError != "" && (since > blameDelay || since > 0 && arrived) {
-			return fmt.Sprintf("%s refused to reload: %s", h.Name, h.server.ReloadError)
+			return fmt.Sprintf("%s refused to reload: %s", h.Name, Mask(h.server.ReloadError, p.inst))
 		}
 	}
 	return ""

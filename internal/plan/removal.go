@@ -94,28 +94,53 @@ func (p *pass) retire(r *removal) {
 	var actions []Action
 	if r.server.Answers {
 		p.out.ask(pod, snapshot.Ask{})
-		if slices.ContainsFunc(p.hosts, p.isBehind) {
-			return // Peers still send it work.
+		if r.record.Leaving.IsZero() {
+			r.record.Leaving = p.snap.Now
+			p.out.add(Act, Step{Host: name, Actions: []Action{r.storeRecord()}})
+			return
 		}
-		var survivors []string
-		for _, survivor := range r.survivors {
-			if survivor.server.Answers {
-				survivors = append(survivors, survivor.PodName())
-			}
+		if slices.ContainsFunc(p.hosts, p.isBehind) || p.stillUsed(r) {
+			return
 		}
 		hostHooks := p.inst.HostHooks
 		if r.cluster != nil {
 			hostHooks = r.cluster.HostHooks
 		}
-		actions = hooks(pod, hostHooks.Pre, model.HostDelete, model.HostShutdown)
-		if p.Waived != DataLossRefused && !p.consents(name) {
-			actions = append(actions, HandOver{From: pod, To: survivors})
-		}
+		actions = append(hooks(pod, hostHooks.Pre, model.HostDelete, model.HostShutdown), p.handOver(r)...)
 	}
 	r.record.Retired, r.record.Volume = true, wipedVolume
+	p.out.add(Act, Step{Host: name, Actions: append(actions, r.storeRecord())})
+}
+
+func (r *removal) storeRecord() Action {
 	next := *r.set
 	next.Annotations = merged(r.set.Annotations, map[string]string{recordKey: encode(r.record)})
-	p.out.add(Act, Step{Host: name, Actions: append(actions, Patch{Old: r.set, New: &next})})
+	return Patch{Old: r.set, New: &next}
+}
+
+// stillUsed reports whether a leaving host has clients, whose inserts would follow its hand-over.
+// New queries get the grace of a restart. Running ones are not cut short, since nothing retries here.
+func (p *pass) stillUsed(r *removal) bool {
+	since, cutOff := r.record.Leaving, r.record.Leaving.Add(clientGrace)
+	arriving := r.server.Used && (r.server.Quiet < quietSpell || r.server.At.Sub(since) < quietSpell) && p.before(cutOff)
+	running := r.server.Running > 0 && r.server.At.Add(-r.server.Oldest).Before(cutOff)
+	if arriving || running {
+		p.out.wait(Draining, r.set.Name, "it has left the Services, and is removed once its queries have ended")
+	}
+	return arriving || running || !r.server.At.After(since)
+}
+
+func (p *pass) handOver(r *removal) []Action {
+	if p.Waived == DataLossRefused || p.consents(r.set.Name) {
+		return nil
+	}
+	var survivors []string
+	for _, survivor := range r.survivors {
+		if survivor.server.Answers {
+			survivors = append(survivors, survivor.PodName())
+		}
+	}
+	return []Action{HandOver{From: r.pod.Name, To: survivors}}
 }
 
 // deleteHost deletes the claims before the StatefulSet, which is all that remembers them.
@@ -123,11 +148,13 @@ func (p *pass) deleteHost(r *removal, actions ...Action) {
 	if p.awaitsClaims(r) {
 		return
 	}
-	if p.inst.Kind == model.ClickHouse && !p.retainsData(r) && (r.cluster == nil || r.cluster.Rollout.DropOnDelete) {
+	outlives := p.retainsData(r) || r.pod != nil && dataOutlives(r.pod, p.snap.Claims, r.doomed)
+	if p.inst.Kind == model.ClickHouse && !outlives && (r.cluster == nil || r.cluster.Rollout.DropOnDelete) {
 		i := slices.IndexFunc(r.survivors, func(h *host) bool { return h.server.Answers && h.server.Replicated > 0 })
 		switch {
 		case r.server.Answers:
-			actions = append(actions, DropReplicated{Pod: r.pod.Name})
+			// Once more, for a client that never let go.
+			actions = append(append(actions, p.handOver(r)...), DropReplicated{Pod: r.pod.Name})
 		case r.pod != nil && r.server.At.IsZero() && snapshot.ServerStatus(r.pod).State.Running != nil:
 			return // It has yet to be asked.
 		case i >= 0:
@@ -137,6 +164,14 @@ func (p *pass) deleteHost(r *removal, actions ...Action) {
 	for _, claim := range r.doomed {
 		if claim.DeletionTimestamp == nil {
 			actions = append(actions, Delete{Object: claim})
+		}
+	}
+	// From here on only its label speaks for a kept claim, when the installation is deleted.
+	for _, live := range r.kept {
+		if policy := p.inst.Kind.Label("reclaimPolicy"); live.Labels[policy] != string(model.ReclaimRetain) {
+			next := *live
+			next.Labels = merged(live.Labels, map[string]string{policy: string(model.ReclaimRetain)})
+			actions = append(actions, Patch{Old: live, New: &next})
 		}
 	}
 	if p.inst.Kind == model.Keeper {

@@ -167,6 +167,11 @@ func (p *pass) unchanged(h *host) Action {
 			objects = append(objects, member.pod)
 		}
 	}
+	for _, r := range p.removals {
+		if p.inst.Kind == model.Keeper && r.pod != nil {
+			objects = append(objects, r.pod) // Its vote may have been counted.
+		}
+	}
 	// A broken host that has come back since must not be restarted as if it were down, and a turn
 	// must name the pod that is really there, or that pod would pass for its own successor.
 	if h.pod != nil && (h.health.down && !h.forfeit() || h.record.Turn == nil && h.next.record.Turn != nil) {

@@ -96,6 +96,24 @@ func mounted(pod *corev1.Pod) []string {
 	return revision.Mounted(&pod.Spec, snapshot.ServerContainer(&pod.Spec))
 }
 
+// projectMarkers adds its marker where a user's volume picks single files of a configuration object.
+func (p *pass) projectMarkers(spec *corev1.PodSpec, names map[revision.Folder]string) {
+	files := map[string]string{p.config.topology[0]: revision.MarkerFile(revision.Topology, 0)}
+	for folder, name := range names {
+		files[name] = revision.MarkerFile(folder, 0)
+	}
+	for _, volume := range spec.Volumes {
+		if volume.Projected == nil {
+			continue
+		}
+		for _, source := range volume.Projected.Sources {
+			if secret := source.Secret; secret != nil && len(secret.Items) > 0 && files[secret.Name] != "" {
+				secret.Items = append(slices.Clone(secret.Items), corev1.KeyToPath{Key: files[secret.Name], Path: files[secret.Name]})
+			}
+		}
+	}
+}
+
 // lacksConfig reports whether some configuration object of a pod was deleted. Such a pod cannot
 // start, and the kubelet no longer refreshes the folder of one that runs.
 func (p *pass) lacksConfig(spec *corev1.PodSpec) bool {

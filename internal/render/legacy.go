@@ -40,10 +40,13 @@ var introduced = map[string]model.Version{
 	"access_management":                           {Major: 20, Minor: 4},
 	"max_concurrent_queries_for_all_users":        {Major: 20, Minor: 12},
 	"do_not_merge_across_partitions_select_final": {Major: 20, Minor: 12},
-	"named_collection_control":                    {Major: 23, Minor: 3},
-	"show_named_collections":                      {Major: 23, Minor: 3},
-	"show_named_collections_secrets":              {Major: 23, Minor: 3},
-	"format_display_secrets_in_show_and_select":   {Major: 23, Minor: 5},
+	"limit":                          {Major: 21, Minor: 8},
+	"offset":                         {Major: 21, Minor: 8},
+	"use_query_cache":                {Major: 23, Minor: 8},
+	"named_collection_control":       {Major: 23, Minor: 3},
+	"show_named_collections":         {Major: 23, Minor: 3},
+	"show_named_collections_secrets": {Major: 23, Minor: 3},
+	"format_display_secrets_in_show_and_select": {Major: 23, Minor: 5},
 }
 
 // known returns, under prefix, the values whose names the version knows. An unknown profile

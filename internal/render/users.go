@@ -66,6 +66,9 @@ func operatorProfile(version model.Version) model.Settings {
 		"max_bytes_to_read":                    "0",
 		"max_result_rows":                      "0",
 		"max_result_bytes":                     "0",
+		"limit":                                "0",
+		"offset":                               "0",
+		"use_query_cache":                      "0",
 		"os_thread_priority":                   "0",
 		// Schema copied to a new host must carry its credentials rather than [HIDDEN].
 		"format_display_secrets_in_show_and_select": "1",

@@ -27,7 +27,7 @@ var markerPattern = regexp.MustCompile(`\d{19}`)
 // Mark returns files with a marker: a digest of them that a server shows once it has loaded them.
 // The part tells apart several objects of one folder.
 func Mark(kind model.Kind, folder Folder, part int, files model.Files) model.Files {
-	name := fmt.Sprintf("%s%d", strings.TrimSuffix(string(folder), ".d"), part)
+	name := markerName(folder, part)
 	marker := MarkerOf(files)
 	var text string
 	switch {
@@ -41,8 +41,17 @@ func Mark(kind model.Kind, folder Folder, part int, files model.Files) model.Fil
 	}
 	marked := make(model.Files, len(files)+1)
 	maps.Copy(marked, files)
-	marked[markerPrefix+name+".xml"] = text
+	marked[MarkerFile(folder, part)] = text
 	return marked
+}
+
+// MarkerFile names the file that Mark adds.
+func MarkerFile(folder Folder, part int) string {
+	return markerPrefix + markerName(folder, part) + ".xml"
+}
+
+func markerName(folder Folder, part int) string {
+	return fmt.Sprintf("%s%d", strings.TrimSuffix(string(folder), ".d"), part)
 }
 
 // Marker returns the marker that a stored object carries; empty if it has none.

@@ -66,6 +66,11 @@ func (s *server) countRows(ctx context.Context) ([]*rowCount, error) {
 		queries = append(queries, fmt.Sprintf("SELECT database, table, %d AS total FROM system.detached_tables WHERE database IN "+
 			"(SELECT name FROM system.databases WHERE name != 'system' AND engine IN ('Atomic', 'Ordinary', 'Replicated'))", someRows))
 	}
+	if s.has("detached_parts") {
+		// No replica has what a user detached here. Parts with a reason were set aside by the server.
+		queries = append(queries, fmt.Sprintf("SELECT DISTINCT database, concat(p.table, ' (detached parts)') AS table, %d AS total "+
+			"FROM system.detached_parts AS p WHERE database != 'system' AND ifNull(reason, '') = ''", someRows))
+	}
 	var counts []*rowCount
 	for _, text := range queries {
 		rows, err := query[*rowCount](ctx, s, text)

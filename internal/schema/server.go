@@ -22,7 +22,7 @@ type server struct {
 	settings clickhouse.Settings
 }
 
-var systemTables = []string{"database_replicas", "databases", "detached_tables", "distribution_queue", "dropped_tables",
+var systemTables = []string{"database_replicas", "databases", "detached_parts", "detached_tables", "distribution_queue", "dropped_tables",
 	"functions", "named_collections", "replicas", "resources", "settings", "tables", "users", "workloads", "zookeeper"}
 
 // fixedSettings make a stored definition mean what it meant, whatever the default profile says.

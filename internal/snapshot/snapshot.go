@@ -45,6 +45,8 @@ type Server struct {
 
 	// Tables counts users' tables, Replicated those that replicate, and Loading those not yet open.
 	Tables, Replicated, Loading int
+	// LoadError is why some table could not be opened.
+	LoadError string
 	// ReadOnly counts replicated tables that take no writes, and Backlog the parts yet to fetch.
 	ReadOnly, Backlog int
 	Lag               time.Duration

@@ -40,10 +40,10 @@ func (i *installation) comesToAnswer(statement, expected string) {
 	i.eventually(func(c *assert.CollectT) { assert.Equal(c, expected, i.sqlFor(c, "0-0", statement)) })
 }
 
-// inServer runs a command in a host's server container.
-func (i *installation) inServer(place string, command ...string) string {
+// inServer runs a command in the first host's server container.
+func (i *installation) inServer(command ...string) string {
 	i.Helper()
-	return strings.TrimSpace(i.kubectl(append([]string{"exec", i.host(place) + "-0", "-c", "clickhouse", "--"}, command...)...))
+	return strings.TrimSpace(i.kubectl(append([]string{"exec", i.host("0-0") + "-0", "-c", "clickhouse", "--"}, command...)...))
 }
 
 func querySetting(name string) string {
@@ -128,8 +128,8 @@ func TestHardenedPodsRunInARestrictedNamespace(t *testing.T) {
 	require.Len(t, added, 2)
 	assert.Equal(t, added[0].SecurityContext, added[1].SecurityContext)
 	assert.False(t, *db.pod(t, "0-0").Spec.AutomountServiceAccountToken)
-	assert.Equal(t, "101", db.inServer("0-0", "id", "-u"))
-	assert.Contains(t, db.inServer("0-0", "cat", "/proc/mounts"), "/var/log/clickhouse-server")
+	assert.Equal(t, "101", db.inServer("id", "-u"))
+	assert.Contains(t, db.inServer("cat", "/proc/mounts"), "/var/log/clickhouse-server")
 
 	// Only a preflight pod that was admitted can find this.
 	db.edit("spec: {configuration: {profiles: {default/no_such_setting: 1}}}")
@@ -158,7 +158,7 @@ func TestTemplatesAreWatched(t *testing.T) {
 		assert.Nil(c, meta.FindStatusCondition(db.status(c).Conditions, chiv1.ConditionRestartPending))
 	})
 	db.ready().startedTimes(2)
-	assert.Contains(t, db.inServer("0-0", "sh", "-c", "cat /etc/clickhouse-server/config.d/*.xml"), "<max_connections>503<")
+	assert.Contains(t, db.inServer("sh", "-c", "cat /etc/clickhouse-server/config.d/*.xml"), "<max_connections>503<")
 	assert.Len(t, db.status(t).UsedTemplates, 2)
 }
 
@@ -253,15 +253,15 @@ func TestTroubleshootingACrashingServer(t *testing.T) {
 		terminationGracePeriodSeconds: 5, containers: [{name: clickhouse, image: %q}]}}]}}`, oldImage)}).ready()
 	db.everywhere(plainTable)
 	db.everywhere("INSERT INTO plain VALUES (1)")
-	broken := db.inServer("0-0", "find", "/var/lib/clickhouse", "-maxdepth", "2", "-name", "metadata") + "/broken"
-	db.inServer("0-0", "sh", "-c", `mkdir "$0" && echo nonsense > "$0.sql"`, broken)
+	broken := db.inServer("find", "/var/lib/clickhouse", "-maxdepth", "2", "-name", "metadata") + "/broken"
+	db.inServer("sh", "-c", `mkdir "$0" && echo nonsense > "$0.sql"`, broken)
 	s.kubectl("delete", "pod", db.host("0-0")+"-0")
 	assert.Contains(t, db.waitsFor("HostFailing").Message, "nonsense")
 
 	db.edit("spec: {troubleshoot: yes}")
 	db.waitsFor("Troubleshooting")
 	assert.Nil(t, db.pod(t, "0-0").Spec.Containers[0].LivenessProbe)
-	db.inServer("0-0", "rm", "-r", broken, broken+".sql")
+	db.inServer("rm", "-r", broken, broken+".sql")
 
 	db.edit("spec: {troubleshoot: no}")
 	db.ready().allAnswer("SELECT count() FROM plain", "1")
@@ -291,7 +291,7 @@ func TestCustomPorts(t *testing.T) {
 	s := newScenario(t)
 	db := s.clickHouse(shape{shards: 2, more: "spec: {configuration: {settings: {tcp_port: 9500, http_port: 8500, interserver_http_port: 9509}}}"}).ready()
 	const everyone = "SELECT count() FROM cluster('main', system, one)"
-	assert.Equal(t, "2", db.inServer("0-0", "clickhouse-client", "--host=chi-db-main-1-0", "--port=9500", "--user=test", "--password=test", "-q", everyone))
+	assert.Equal(t, "2", db.inServer("clickhouse-client", "--host=chi-db-main-1-0", "--port=9500", "--user=test", "--password=test", "-q", everyone))
 	assert.Equal(t, "9500 8500 9509", s.kubectl("get", "service/chi-db-main-1-0", "-o", "jsonpath={.spec.ports[*].port}"))
 	assert.ElementsMatch(t, []string{"8500", "9500"}, strings.Fields(s.kubectl("get", "endpointslices",
 		"-l", "kubernetes.io/service-name=clickhouse-db", "-o", "jsonpath={.items[*].ports[*].port}")))

@@ -141,7 +141,7 @@ func TestWhatPlanPredictsIsWhatHappens(t *testing.T) {
 	assert.Contains(t, output, "runs as "+model.OperatorUser)
 	_, status = c.hearth("", "sql", "db", "SELECT nonsense")
 	assert.NotZero(t, status)
-	assert.Empty(t, db.inServer("0-0", "ls", "/dev/shm"))
+	assert.Empty(t, db.inServer("ls", "/dev/shm"))
 
 	predicted([]string{"restart 0-0 [settings/keep_alive_timeout]", "restart 1-0 [settings/keep_alive_timeout]"}, "keep_alive_timeout: 2", "keep_alive_timeout: 1")
 	db.startedTimes(2)

@@ -29,15 +29,15 @@ func (o *operator) setConfiguration(t *testing.T, spec string, args ...any) {
 	require.NoError(t, kube.Apply(t.Context(), client.ApplyConfigurationFromUnstructured(resource), client.FieldOwner("test")))
 }
 
-// configurationIs waits until a condition of that resource has a reason for the current spec.
-func (o *operator) configurationIs(t *testing.T, kind, reason string) chiv1.OperatorConfigurationStatus {
+// configurationIs waits until the Ready condition of that resource has a reason for the current spec.
+func (o *operator) configurationIs(t *testing.T, reason string) chiv1.OperatorConfigurationStatus {
 	t.Helper()
 	var resource chiv1.ClickHouseOperatorConfiguration
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
 		resource = chiv1.ClickHouseOperatorConfiguration{}
 		require.NoError(c, kube.Get(t.Context(), client.ObjectKey{Namespace: o.namespace, Name: "test"}, &resource))
 		require.Equal(c, resource.Generation, resource.Status.ObservedGeneration)
-		condition := meta.FindStatusCondition(resource.Status.Conditions, kind)
+		condition := meta.FindStatusCondition(resource.Status.Conditions, chiv1.ConfigurationReady)
 		assert.Equal(c, reason, condition.Reason, condition.Message)
 	}, patience, tick)
 	return resource.Status
@@ -64,7 +64,7 @@ func (o *operator) soleProcess(t *testing.T) corev1.Pod {
 func TestLabelsAndAnnotationsConvergeOnEveryChild(t *testing.T) {
 	s := newPrivateScenario(t)
 	s.operator.setConfiguration(t, "label: {exclude: [b]}, annotation: {exclude: [b]}")
-	s.operator.configurationIs(t, chiv1.ConfigurationReady, chiv1.ConfigurationInForce)
+	s.operator.configurationIs(t, chiv1.ConfigurationInForce)
 	both := func(container, image string) string {
 		return fmt.Sprintf(`
 metadata: {labels: {a: "1", b: "1"}, annotations: {a: "1", b: "1"}}
@@ -154,7 +154,7 @@ func TestRestartsFromOperatorConfigurationAreHeld(t *testing.T) {
 	db.edit("spec: {suspend: yes}")
 	db.inCondition(chiv1.ConditionReady, "Suspended")
 	s.operator.setConfiguration(t, "pod: {terminationGracePeriod: 43}")
-	s.operator.configurationIs(t, chiv1.ConfigurationReady, chiv1.ConfigurationInForce)
+	s.operator.configurationIs(t, chiv1.ConfigurationInForce)
 	db.edit("spec: {suspend: no}")
 	held(43, 3)
 	s.operator.setConfiguration(t, "pod: {terminationGracePeriod: 43}, reconcile: {heldRestarts: roll}")
@@ -178,11 +178,11 @@ func TestConfigurationFileIsLiveAndInvalidResourcesAreRejected(t *testing.T) {
 	assert.Equal(t, process.UID, o.soleProcess(t).UID)
 
 	o.setConfiguration(t, "watch: {namespaces: {include: [%s], exclude: [%[1]s]}}, statefulSet: {revisionHistoryLimit: 3}, lable: {}", third)
-	good := o.configurationIs(t, chiv1.ConfigurationReady, chiv1.ConfigurationInForce)
+	good := o.configurationIs(t, chiv1.ConfigurationInForce)
 	assert.Contains(t, strings.Join(good.Warnings, "\n"), "lable")
 	since := time.Now()
 	o.setConfiguration(t, `watch: {namespaces: {include: [%s], exclude: ["("]}}, statefulSet: {revisionHistoryLimit: 4}`, third)
-	bad := o.configurationIs(t, chiv1.ConfigurationReady, chiv1.ConfigurationRejected)
+	bad := o.configurationIs(t, chiv1.ConfigurationRejected)
 	assert.Contains(t, strings.Join(bad.Errors, "\n"), "watch.namespaces.exclude")
 	assert.Equal(t, good.Namespaces, bad.Namespaces)
 
@@ -216,7 +216,7 @@ func TestResourceDisplacesTheEnvironment(t *testing.T) {
 	in[a].managedBy(o)
 	in[c].managedBy(o)
 	in[b].managedBy(nil)
-	status := o.configurationIs(t, chiv1.ConfigurationReady, chiv1.ConfigurationInForce)
+	status := o.configurationIs(t, chiv1.ConfigurationInForce)
 	value, source := "["+a+", "+c+"]", "file /etc/clickhouse-operator/config.yaml + resource test"
 	assert.Equal(t, []chiv1.OperatorConfigurationValue{{Key: "watch.namespaces.include", Value: value, Source: source}}, status.Values)
 	assert.Contains(t, o.shownConfiguration(t), source+"   "+value)

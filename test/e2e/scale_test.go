@@ -49,7 +49,7 @@ func TestReplicasAndShardsComeAndGo(t *testing.T) {
 	// It is wanted again while its old pod and claim are still on their way out.
 	db.edit(layout(1, 2))
 	assert.Equal(t, rows, db.ready().checksum(t, "0-1", table))
-	rows = db.replicates("0-0", "0-1", table)
+	rows = db.replicates("0-1", table)
 
 	db.edit("spec: {configuration: {clusters: [{name: main, layout: {shards: [{replicasCount: 2}, {replicasCount: 1}]}}]}}")
 	assert.Equal(t, "0\t0", db.ready().checksum(t, "1-0", table))
@@ -133,4 +133,23 @@ func TestRemovingTheFirstNamedReplicaRestartsNoOther(t *testing.T) {
 	for _, place := range db.places() {
 		assert.Equal(t, []string{db.pod(t, place).Status.PodIP}, db.endpoints(t, db.host(place)))
 	}
+}
+
+func TestShardWithOnlyDetachedRowsIsKeptForGood(t *testing.T) {
+	s := newScenario(t)
+	// Neither default may reach the operator's own queries.
+	db := s.clickHouse(shape{image: newImage, shards: 2, more: "spec: {configuration: {profiles: {default/use_query_cache: 1, default/offset: 5}}}"}).ready()
+	for _, statement := range []string{plainTable, "INSERT INTO plain VALUES (1)", "ALTER TABLE plain DETACH PARTITION tuple()"} {
+		db.sql("1-0", statement)
+	}
+	finish := db.longQuery("1-0")
+	db.edit(layout(1, 1))
+	assert.Contains(t, db.waitsFor("DataLossRefused").Message, "default.plain (detached parts)")
+
+	db.edit("spec: {defaults: {storageManagement: {reclaimPolicy: Retain}}}")
+	assert.Equal(t, db.host("1-0"), db.waitsFor("Draining").Host)
+	require.NoError(t, finish())
+	db.ready()
+	s.kubectl("delete", "chi/db", "--timeout=2m")
+	assert.Nil(t, db.dataClaim(t, "1-0").DeletionTimestamp)
 }

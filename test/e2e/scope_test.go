@@ -80,7 +80,7 @@ func TestScopeGrowsAndShrinksWithoutARestart(t *testing.T) {
 	assert.Less(t, delay, 5*time.Second)
 
 	o.setConfiguration(t, `watch: {namespaces: {include: [%s, "%s-.*"]}}`, s.namespace, o.name)
-	o.configurationIs(t, chiv1.ConfigurationReady, chiv1.ConfigurationInForce)
+	o.configurationIs(t, chiv1.ConfigurationInForce)
 	later := scenarioIn(t, newNamespace(t, o.name), o).dormant()
 	later.managedBy(o)
 

@@ -189,11 +189,12 @@ func (w *world) runClients() {
 				d.replicated |= w.nextInsert()
 			}
 		}
-		if w.missing(n, hosts) == 0 {
+		switch {
+		case w.missing(n, hosts) == 0:
 			s.behindSince = time.Time{}
-		} else if !w.readOnly() && !w.now.Before(w.lagUntil) && !w.dawdles() {
+		case !w.readOnly() && !w.now.Before(w.lagUntil) && !w.dawdles():
 			d.replicated |= w.missing(n, hosts)
-		} else if s.behindSince.IsZero() {
+		case s.behindSince.IsZero():
 			s.behindSince = w.now
 		}
 	}

@@ -11,10 +11,11 @@ import (
 	"github.com/hearth-operator/hearth/internal/plan"
 )
 
+const installationUID types.UID = "installation"
+
 const (
-	installationUID types.UID = "installation"
-	dataVolume                = "data"
-	missingClass              = "no-such-priority-class"
+	dataVolume   = "data"
+	missingClass = "no-such-priority-class"
 )
 
 // Versions. Only those from newVersion on know newSetting and newProfile.

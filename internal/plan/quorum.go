@@ -30,7 +30,8 @@ func (p *pass) leadsOutdated(h *host) *Wait {
 	if p.inst.Kind != model.Keeper || h.PodName() != p.ensemble.leader || h.record.Turn != nil {
 		return nil
 	}
-	if slices.ContainsFunc(p.siblings(h), (*host).due) {
+	// Followers that wait for a change of membership cannot go first if that change waits for the leader.
+	if slices.ContainsFunc(p.siblings(h), func(other *host) bool { return other.due() && p.membershipChanging(other) == nil }) {
 		return waitf(LeaderLast, "the leader restarts after its followers")
 	}
 	return nil

@@ -93,6 +93,10 @@ func waitf(reason Reason, format string, args ...any) *Wait {
 // pod risks nothing.
 func (h *host) forfeit() bool {
 	turn := h.record.Turn
+	// A pod that is made just as the turn begins may still be of the template that served.
+	if h.served() && turn != nil && turn.Previous != nil && h.runs(turn.Previous) {
+		return false
+	}
 	return h.health.down && (!h.served() || turn != nil && (h.pod == nil || turn.Pod != string(h.pod.UID)))
 }
 

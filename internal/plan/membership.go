@@ -182,6 +182,12 @@ func (p *pass) stepMembership() {
 func (p *pass) awaitCommit() {
 	e := &p.ensemble
 	p.out.ask(e.leader, snapshot.Ask{})
+	// Only the leader acts on the file, and one whose configuration was deleted never sees a new one.
+	if p.lacksConfig(&p.snap.Pods[e.leader].Spec) && slices.ContainsFunc(p.hosts, func(h *host) bool {
+		return p.serving(h) && !p.lacksConfig(&h.pod.Spec)
+	}) {
+		p.out.add(Act, Step{Actions: []Action{Yield{Pod: e.leader}}, Optional: true})
+	}
 	for i, m := range e.file {
 		if slices.Contains(e.committed, m.ID) {
 			continue

@@ -74,7 +74,7 @@ func TestKeeperGrowsAndShrinksUnderWrites(t *testing.T) {
 		keeper.edit(layout(1, members))
 		keeper.ready().keeperLeader()
 		writer.lostNothing()
-		db.replicates("0-1", "events")
+		db.replicates("events")
 		s.eventually(func(c *assert.CollectT) {
 			file := s.kubectl("exec", db.host("0-1")+"-0", "--", "cat", "/etc/clickhouse-server/conf.d/"+render.ZookeeperFile)
 			assert.Equal(c, members, strings.Count(file, "<node>"))

@@ -41,7 +41,7 @@ func TestLostVolumesAreRebuiltFromAPeer(t *testing.T) {
   templates: {serviceTemplates: [{name: fixed, spec: {type: ClusterIP, publishNotReadyAddresses: true,
     ports: [{name: tcp, port: 9000}, {name: interserver, port: 9009}]}}]}`}).ready()
 	db.everywhere(replicatedTable)
-	rows := db.replicates("0-1", "events")
+	rows := db.replicates("events")
 
 	// While its peer sends no parts, the empty replica takes no clients.
 	db.sql("0-1", "SYSTEM STOP REPLICATED SENDS")
@@ -54,7 +54,7 @@ func TestLostVolumesAreRebuiltFromAPeer(t *testing.T) {
 	db.sql("0-1", "SYSTEM RESTART REPLICA default.events") // On old servers, START does not undo the STOP.
 	db.admittedWithout("0-0", claim.UID)
 	assert.Equal(t, rows, db.checksum(t, "0-0", "events"))
-	rows = db.ready().replicates("0-1", "events")
+	rows = db.ready().replicates("events")
 
 	// The same claim, without the tables.
 	s.kubectl("exec", db.host("0-1")+"-0", "--", "sh", "-c", "cd /var/lib/clickhouse && rm -rf */metadata/default/* */data/default/* metadata/default/*")
@@ -86,7 +86,7 @@ func TestLostVolumesAreRebuiltFromAPeer(t *testing.T) {
 	s.toldOf("PodForced")
 	assert.Equal(t, "lab-fixed", *db.dataClaim(t, "0-0").Spec.StorageClassName)
 	assert.Equal(t, rows, db.checksum(t, "0-0", "events"))
-	db.ready().replicates("0-1", "events")
+	db.ready().replicates("events")
 	assert.Len(t, keeper.znodes("0-0", "/clickhouse/tables/0/events/replicas"), 2)
 }
 
@@ -106,7 +106,7 @@ func TestHostsWithoutAPeerOrAVolume(t *testing.T) {
 	s.eventually(func(c *assert.CollectT) { assert.Empty(c, alone.status(c).Warnings) })
 
 	diskless.ready().everywhere(replicatedTable)
-	rows := diskless.replicates("0-1", "events")
+	rows := diskless.replicates("events")
 	_, err = s.mend("replace-host", diskless.host("0-0"))
 	assert.ErrorContains(t, err, "no volume claim")
 	s.kubectl("delete", "pod", diskless.host("0-0")+"-0")
@@ -119,7 +119,7 @@ func TestLostKeeperMetadataIsRestored(t *testing.T) {
 	keeper := s.keeper(shape{})
 	db := s.clickHouse(shape{replicas: 2, more: "spec: {configuration: {zookeeper: {root: /db, keeper: {name: keeper}}}}"}).ready()
 	db.everywhere(replicatedTable)
-	rows := db.replicates("0-1", "events")
+	rows := db.replicates("events")
 	starts := db.starts()
 	_, err := s.mend("restore-replicas", "db")
 	assert.ErrorContains(t, err, "nothing to restore")
@@ -151,6 +151,6 @@ func TestLostKeeperMetadataIsRestored(t *testing.T) {
 	_, err = s.mend("restore-replicas", "db")
 	require.NoError(t, err)
 	db.ready().allAnswer("SELECT count(), sum(cityHash64(id)) FROM events", rows)
-	db.replicates("0-1", "events")
+	db.replicates("events")
 	assert.Equal(t, starts, db.starts())
 }

@@ -28,10 +28,10 @@ func (i *installation) checksum(t require.TestingT, place, table string) string 
 	return i.sqlFor(t, place, "SELECT count(), sum(cityHash64(id)) FROM "+table)
 }
 
-// replicates shows that rows inserted on the first host reach another, and returns their checksum.
-func (i *installation) replicates(to, table string) string {
+// replicates shows that rows inserted on the first host reach the second, and returns their checksum.
+func (i *installation) replicates(table string) string {
 	i.Helper()
-	const from = "0-0"
+	const from, to = "0-0", "0-1"
 	i.addRows(from, table)
 	var checksum string
 	i.eventually(func(c *assert.CollectT) {

@@ -49,7 +49,7 @@ func TestReplicasAndShardsComeAndGo(t *testing.T) {
 	// It is wanted again while its old pod and claim are still on their way out.
 	db.edit(layout(1, 2))
 	assert.Equal(t, rows, db.ready().checksum(t, "0-1", table))
-	rows = db.replicates("0-1", table)
+	rows = db.replicates(table)
 
 	db.edit("spec: {configuration: {clusters: [{name: main, layout: {shards: [{replicasCount: 2}, {replicasCount: 1}]}}]}}")
 	assert.Equal(t, "0\t0", db.ready().checksum(t, "1-0", table))

@@ -92,7 +92,7 @@ func TestKeeperEntriesGoOnlyWithTheirData(t *testing.T) {
 	}
 	db := create(2, "Retain")
 	db.everywhere(replicatedTable)
-	rows := db.replicates("0-1", "events")
+	rows := db.replicates("events")
 	s.kubectl("delete", "chi/db", "--timeout=2m")
 	allKept()
 	db = create(2, "Delete")

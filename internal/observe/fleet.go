@@ -113,6 +113,10 @@ func (f *Fleet) Ask(asks map[string]snapshot.Ask, pace time.Duration) {
 	defer f.mu.Unlock()
 	for name, s := range f.servers {
 		ask, asked := asks[name]
+		if !ask.Inventory {
+			// A later request must not be decided on rows that were counted for an earlier one.
+			s.sample.Inventory, s.covered.Inventory = nil, false
+		}
 		if !asked {
 			s.ask = nil
 			continue
@@ -180,6 +184,9 @@ func (f *Fleet) sample(ctx context.Context, s *server) {
 	defer f.mu.Unlock()
 	if f.ctx.Err() != nil || f.servers[s.target.pod.Name] != s {
 		return
+	}
+	if s.ask == nil || !s.ask.Inventory {
+		sample.Inventory, ask.Inventory = nil, false
 	}
 	s.sample, s.covered = sample, ask
 	s.timer.Reset(routine)

@@ -110,6 +110,10 @@ func (p *pass) claimAgain(h *host, spec model.Claim, live *corev1.PersistentVolu
 // claimsOutgrown reports whether a host's StatefulSet is to be made anew for its claim templates:
 // when the host is settled, or is about to need a new claim.
 func (p *pass) claimsOutgrown(h *host) bool {
+	// For a moment the host would not count as serving, which would call a sibling's turn off.
+	if slices.ContainsFunc(p.shards[h.Shard], (*host).out) {
+		return false
+	}
 	if h.set == nil || h.differs(h.wanted) || h.next.record != h.record || h.next.event != nil || !h.Shard.Cluster.Rollout.Recreate {
 		return false
 	}

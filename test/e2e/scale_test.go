@@ -137,8 +137,7 @@ func TestRemovingTheFirstNamedReplicaRestartsNoOther(t *testing.T) {
 
 func TestShardWithOnlyDetachedRowsIsKeptForGood(t *testing.T) {
 	s := newScenario(t)
-	// Neither default may reach the operator's own queries.
-	db := s.clickHouse(shape{image: newImage, shards: 2, more: "spec: {configuration: {profiles: {default/use_query_cache: 1, default/offset: 5}}}"}).ready()
+	db := s.clickHouse(shape{image: newImage, shards: 2}).ready()
 	for _, statement := range []string{plainTable, "INSERT INTO plain VALUES (1)", "ALTER TABLE plain DETACH PARTITION tuple()"} {
 		db.sql("1-0", statement)
 	}

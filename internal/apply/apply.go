@@ -33,6 +33,8 @@ type Executor struct {
 	Writes    *Writes
 	Backoff   *Backoff
 	Log       *slog.Logger
+	// StepAside is called before waiting for a server.
+	StepAside func(context.Context)
 	// Emit publishes an event, and Mask hides credentials in an error's text.
 	Emit func(context.Context, plan.Event)
 	Mask func(string) string
@@ -130,6 +132,7 @@ func (e *Executor) do(ctx context.Context, action plan.Action) (err error) {
 	case plan.Unchanged:
 		return e.unchanged(ctx, action)
 	default:
+		e.StepAside(ctx)
 		return e.converse(ctx, action)
 	}
 }

@@ -26,7 +26,9 @@ import (
 	"github.com/hearth-operator/hearth/internal/metrics"
 	"github.com/hearth-operator/hearth/internal/model"
 	"github.com/hearth-operator/hearth/internal/observe"
+	"github.com/hearth-operator/hearth/internal/plan"
 	"github.com/hearth-operator/hearth/internal/scope"
+	"github.com/hearth-operator/hearth/internal/snapshot"
 )
 
 // Identity describes the running operator.
@@ -53,6 +55,7 @@ type reconciler struct {
 	logs      observe.Logs
 	discovery discovery.DiscoveryInterface
 	metrics   *metrics.Registry
+	plan      planFunc
 
 	// life and queue are set before the first pass.
 	life  context.Context
@@ -62,12 +65,18 @@ type reconciler struct {
 	memories map[types.NamespacedName]*memory
 }
 
+type planFunc func(plan.Planner, *model.Installation, snapshot.Snapshot) plan.Plan
+
 // memory is what is kept of an installation between passes. Losing it costs time, never safety.
 type memory struct {
-	uid     types.UID
-	fleet   *observe.Fleet
-	writes  apply.Writes
-	backoff apply.Backoff
+	uid        types.UID
+	fleet      *observe.Fleet
+	writes     apply.Writes
+	backoff    apply.Backoff
+	resolution *resolution
+	memo       plan.Memo
+	// restUntil is the earliest time for the next pass.
+	restUntil time.Time
 	// version is the installation's own resource version after the last write to it.
 	version string
 	// resolved is the last valid spec; nil if this process has seen none.
@@ -78,6 +87,10 @@ type memory struct {
 
 // Register adds the controllers of both kinds to a manager.
 func Register(mgr manager.Manager, view *scope.View, identity Identity, registry *metrics.Registry) error {
+	return register(mgr, view, identity, registry, plan.Planner.Next)
+}
+
+func register(mgr manager.Manager, view *scope.View, identity Identity, registry *metrics.Registry, next planFunc) error {
 	rest, err := view.REST()
 	if err != nil {
 		return err
@@ -97,7 +110,7 @@ func Register(mgr manager.Manager, view *scope.View, identity Identity, registry
 	view.OnRelease(identity.release)
 	for _, kind := range []model.Kind{model.ClickHouse, model.Keeper} {
 		r := &reconciler{
-			kind: kind, view: view, identity: identity, logs: logs, discovery: kinds, metrics: registry,
+			kind: kind, view: view, identity: identity, logs: logs, discovery: kinds, metrics: registry, plan: next,
 			log: slog.Default(), memories: map[types.NamespacedName]*memory{},
 		}
 		c, err := controller.New(string(kind), mgr, controller.Options{
@@ -127,9 +140,10 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	case errors.Is(err, scope.ErrUnavailable), apierrors.IsConflict(err), errors.Is(err, context.Canceled):
 		// The view wakes the installation when there is something new to read.
 	case err != nil:
-		return reconcile.Result{}, err
+		return reconcile.Result{Priority: new(0)}, err
 	}
-	return reconcile.Result{RequeueAfter: after}, nil
+	// An edit's priority would otherwise pass to every requeue.
+	return reconcile.Result{RequeueAfter: after, Priority: new(0)}, nil
 }
 
 func (r *reconciler) memoryOf(key types.NamespacedName, uid types.UID) *memory {
@@ -146,6 +160,16 @@ func (r *reconciler) memoryOf(key types.NamespacedName, uid types.UID) *memory {
 	m = &memory{uid: uid, fleet: observe.NewFleet(r.life, r.kind, r.logs, wake)}
 	r.memories[key] = m
 	return m
+}
+
+// resting returns how long an installation's next pass has to wait.
+func (r *reconciler) resting(key types.NamespacedName) time.Duration {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if m := r.memories[key]; m != nil {
+		return time.Until(m.restUntil)
+	}
+	return 0
 }
 
 func (r *reconciler) forget(key types.NamespacedName) {

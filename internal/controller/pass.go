@@ -10,7 +10,6 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -24,8 +23,6 @@ import (
 	"github.com/hearth-operator/hearth/internal/model"
 	"github.com/hearth-operator/hearth/internal/observe"
 	"github.com/hearth-operator/hearth/internal/plan"
-	"github.com/hearth-operator/hearth/internal/problem"
-	"github.com/hearth-operator/hearth/internal/resolve"
 	"github.com/hearth-operator/hearth/internal/scope"
 	"github.com/hearth-operator/hearth/internal/snapshot"
 )
@@ -33,6 +30,8 @@ import (
 const (
 	// cacheLag is how long the cache may take to show a write before the API server is read instead.
 	cacheLag = 2 * time.Second
+	// restPerHost spaces passes. Each looks at every host, and every host's news would cause one.
+	restPerHost = 2 * time.Millisecond
 	// eager and patient bound the time between the samples that a plan waits on.
 	eager, patient = 200 * time.Millisecond, 2 * time.Second
 )
@@ -51,7 +50,10 @@ type pass struct {
 }
 
 // pass returns how soon the next one is due; zero for whenever something happens.
-func (r *reconciler) pass(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
+func (r *reconciler) pass(ctx context.Context, key types.NamespacedName) (after time.Duration, err error) {
+	if rest := r.resting(key); rest > 0 {
+		return rest, nil
+	}
 	object, err := r.view.Installation(ctx, r.kind, key)
 	if apierrors.IsNotFound(err) {
 		return 0, errGone
@@ -62,10 +64,16 @@ func (r *reconciler) pass(ctx context.Context, key types.NamespacedName) (time.D
 		reconciler: r, memory: r.memoryOf(key, object.GetUID()), key: key, object: object, status: StatusOf(object),
 		log: r.log.With(string(r.kind), key.String()),
 	}
+	defer func() { p.restUntil = time.Now().Add(min(time.Duration(p.status.Hosts)*restPerHost, patient)) }()
 	if !apply.AtLeast(object.GetResourceVersion(), p.version) {
 		return cacheLag, nil
 	}
 	defer p.publish(p.status)
+	defer func() {
+		if cause := recover(); cause != nil {
+			after, err = 0, p.reportPanic(ctx, cause)
+		}
+	}()
 	switch {
 	case Suspended(object):
 		if p.status.Operator != p.identity.String() {
@@ -113,7 +121,7 @@ func (p *pass) converge(ctx context.Context) (time.Duration, error) {
 	if !sampled {
 		return 0, nil // The fleet wakes the installation.
 	}
-	next := plan.Planner{}.Next(inst, snap)
+	next := p.plan(plan.Planner{Memo: &p.memo}, inst, snap)
 
 	if next.WriteAhead || p.status.Operator != p.identity.String() {
 		status, _ := next.Conclude(plan.Outcome{Interrupted: true}, problems, snap.Now)
@@ -133,34 +141,6 @@ func (p *pass) converge(ctx context.Context) (time.Duration, error) {
 	p.fleet.Ask(next.Asks, min(eager+time.Since(p.writes.Last())/10, patient))
 	status, events := next.Conclude(outcome, problems, time.Now())
 	return p.after(&next, outcome), p.report(ctx, status, events)
-}
-
-// resolve returns an error, rather than a problem of the spec, when an input could not be read.
-func (p *pass) resolve(ctx context.Context, lenient bool) (*model.Installation, problem.List, error) {
-	inputs, err := p.view.Inputs(ctx, p.kind, p.key)
-	if err != nil {
-		return nil, nil, err
-	}
-	var unread error
-	note := func(err error) {
-		if err != nil && !apierrors.IsNotFound(err) && !errors.Is(err, scope.ErrOutside) {
-			unread = err
-		}
-	}
-	secret, keeper := inputs.Secret, inputs.Keeper
-	inputs.Secret = func(namespace, name string) (*corev1.Secret, error) {
-		found, err := secret(namespace, name)
-		note(err)
-		return found, err
-	}
-	inputs.Keeper = func(namespace, name string) (*unstructured.Unstructured, error) {
-		found, err := keeper(namespace, name)
-		note(err)
-		return found, err
-	}
-	inputs.Offline = lenient
-	inst, problems := resolve.Installation(p.object, inputs)
-	return inst, problems, unread
 }
 
 // children reports false while the cache has yet to show this operator's own writes.
@@ -235,7 +215,7 @@ func (p *pass) access(inst *model.Installation, objects snapshot.Objects) observ
 func (p *pass) executor(inst *model.Installation, access observe.Access) *apply.Executor {
 	return &apply.Executor{
 		Client: p.view.Client(), Namespace: p.key.Namespace, Fleet: p.fleet, Access: access, Writes: &p.writes, Backoff: &p.backoff,
-		Log: p.log, Emit: p.emit, Mask: func(text string) string { return plan.Mask(text, inst) },
+		Log: p.log, StepAside: scope.StepAside, Emit: p.emit, Mask: func(text string) string { return plan.Mask(text, inst) },
 	}
 }
 

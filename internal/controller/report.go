@@ -3,7 +3,9 @@ package controller
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -56,6 +58,15 @@ func (p *pass) report(ctx context.Context, status chiv1.Status, events []plan.Ev
 		p.emit(ctx, event)
 	}
 	return nil
+}
+
+// reportPanic says in status that a pass failed through a fault of Hearth's. The error has it tried again.
+func (p *pass) reportPanic(ctx context.Context, cause any) error {
+	p.memo, p.resolution = plan.Memo{}, nil
+	text := plan.Mask(fmt.Sprint(cause), p.resolved)
+	p.log.Error("A pass panicked", "cause", text, "stack", string(debug.Stack()))
+	status, events := plan.Broken(p.status, p.object.GetGeneration(), time.Now())
+	return errors.Join(fmt.Errorf("panic: %s", text), p.report(ctx, status, events))
 }
 
 // signed adds what only the running operator knows, and drops the fields that it is told to omit.

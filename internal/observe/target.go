@@ -68,10 +68,16 @@ func newTarget(kind model.Kind, pod *corev1.Pod, access Access, logs Logs) *targ
 	return t
 }
 
-func (t *target) sample(ctx context.Context, ask snapshot.Ask, last snapshot.Server) snapshot.Server {
+func (t *target) sample(ctx context.Context, ask snapshot.Ask, last snapshot.Server) (sample snapshot.Server) {
+	// This runs outside the reconciler's goroutine, where a panic would end the whole operator.
+	defer func() {
+		if cause := recover(); cause != nil {
+			sample = snapshot.Server{At: time.Now(), Error: fmt.Sprint("panic: ", cause)}
+		}
+	}()
 	ctx, cancel := context.WithTimeout(ctx, t.access.ConnectTimeout+t.access.QueryTimeout)
 	defer cancel()
-	sample := snapshot.Server{At: time.Now()}
+	sample = snapshot.Server{At: time.Now()}
 	status := snapshot.ServerStatus(t.pod)
 	var err error
 	switch {

@@ -15,12 +15,12 @@ import (
 )
 
 type flags struct {
-	config, kubeconfig, master   string
-	metricsEndpoint, metricsPath string
-	serversEndpoint              string
-	healthEndpoint, logFormat    string
-	leaderElect, debug, version  bool
-	verbosity                    int
+	config, kubeconfig, master     string
+	metricsEndpoint, metricsPath   string
+	serversEndpoint, pprofEndpoint string
+	healthEndpoint, logFormat      string
+	leaderElect, debug, version    bool
+	verbosity                      int
 }
 
 // Command returns `hearth run`.
@@ -81,6 +81,7 @@ func (f *flags) bind(set *pflag.FlagSet) {
 	set.StringVar(&f.metricsPath, "metrics-path", "/metrics", "path of the operator's metrics")
 	set.StringVar(&f.serversEndpoint, "clickhouse-metrics-endpoint", ":8888", "address of the servers' /metrics and of /chi; 0 for none")
 	set.StringVar(&f.healthEndpoint, "health-endpoint", ":8081", "address of /healthz and /readyz; 0 for none")
+	set.StringVar(&f.pprofEndpoint, "pprof-endpoint", "0", "address of Go's profiles at /debug/pprof, without authentication; 0 for none")
 	set.BoolVar(&f.leaderElect, "leader-elect", true, "act only while holding the Lease")
 	set.StringVar(&f.logFormat, "log-format", "text", "text or json")
 	set.IntVarP(&f.verbosity, "v", "v", 0, "detail of the log, from 1 to 5 (default: logger.v of the configuration)")

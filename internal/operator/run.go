@@ -104,6 +104,7 @@ func managerOptions(f flags, scheme *runtime.Scheme) (manager.Options, error) {
 	options := manager.Options{
 		Scheme:                  scheme,
 		HealthProbeBindAddress:  f.healthEndpoint,
+		PprofBindAddress:        f.pprofEndpoint,
 		Metrics:                 metricsserver.Options{BindAddress: f.metricsEndpoint},
 		GracefulShutdownTimeout: new(shutdownGrace),
 	}

@@ -65,8 +65,7 @@ func (p *pass) holdAdmission(h *host) *Wait {
 		return nil
 	}
 	// Peers let the default user in by address, so they must know this pod before it sends queries.
-	since := snapshot.ServerStatus(h.pod).State.Running.StartedAt
-	if !p.peersLoaded() && p.before(since.Add(rollout.RoutingTimeout)) {
+	if !p.peersCaughtUp(h, snapshot.ServerStatus(h.pod).State.Running.StartedAt.Time) {
 		return waitf(Reloading, "its peers have yet to load its address")
 	}
 	return nil

@@ -164,10 +164,15 @@ func (p *pass) yieldsToRival() bool {
 	return true
 }
 
+// adopted reports whether Hearth was the last operator to write a Service.
+func adopted(live *corev1.Service) bool {
+	return live.Annotations[appliedKey] != "" && !stamped(live)
+}
+
 // adoptService returns what must precede the first apply to a Service of Altinity's. It reports
 // true if the Service is to stay as it is, because it differs from the spec by no edit of the owner's.
 func (p *pass) adoptService(wanted, live *corev1.Service) (actions []Action, held bool) {
-	if live == nil || live.Annotations[appliedKey] != "" && !stamped(live) {
+	if live == nil || adopted(live) {
 		return nil, false
 	}
 	digest := revision.DigestJSON(wanted.Spec)

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -58,12 +59,7 @@ func (p *pass) planClaims(h *host) {
 		if live == nil || live.DeletionTimestamp != nil {
 			continue
 		}
-		next := *live
-		next.ObjectMeta = overlay(live.ObjectMeta, p.claim(spec).ObjectMeta)
-		delete(next.Annotations, formerMemberKey) // The member was wanted again before it was gone.
-		if !sameMeta(next.ObjectMeta, live.ObjectMeta) {
-			p.out.add(Act, Step{Host: h.Name, Actions: []Action{Patch{Old: live, New: &next}}})
-		}
+		p.out.add(Act, Step{Host: h.Name, Actions: p.Memo.writes([2]any{h.Host, live}, func() []Action { return p.relabelClaim(spec, live) })})
 		if live.Status.Phase == corev1.ClaimBound {
 			p.resize(h, spec, live)
 		}
@@ -75,6 +71,16 @@ func (p *pass) planClaims(h *host) {
 				"from a replica, run: hearth replace-host %s -n %s", live.Name, *live.Spec.StorageClassName, *spec.Spec.StorageClassName, h.Name, p.inst.Namespace))
 		}
 	}
+}
+
+func (p *pass) relabelClaim(spec model.Claim, live *corev1.PersistentVolumeClaim) []Action {
+	next := *live
+	next.ObjectMeta = overlay(live.ObjectMeta, p.claim(spec).ObjectMeta)
+	delete(next.Annotations, formerMemberKey) // The member was wanted again before it was gone.
+	if sameMeta(next.ObjectMeta, live.ObjectMeta) {
+		return nil
+	}
+	return []Action{Patch{Old: live, New: &next}}
 }
 
 func classDiffers(spec model.Claim, live *corev1.PersistentVolumeClaim) bool {
@@ -133,9 +139,10 @@ func (p *pass) templatesOutdated(h *host) bool {
 // resize treats the spec's size as a minimum, since a volume cannot shrink and may grow by other means.
 func (p *pass) resize(h *host, spec model.Claim, live *corev1.PersistentVolumeClaim) {
 	wanted, requested := spec.Spec.Resources.Requests.Storage(), live.Spec.Resources.Requests.Storage()
-	next, changed := live.DeepCopy(), false
+	next, changed := *live, false
 	switch wanted.Cmp(*requested) {
 	case 1:
+		next.Spec.Resources.Requests = maps.Clone(live.Spec.Resources.Requests)
 		next.Spec.Resources.Requests[corev1.ResourceStorage], changed = *wanted, true
 	case -1:
 		p.out.report.warn(fmt.Sprintf("claim %s stays at %s, which is more than the %s that the spec asks for", live.Name, requested, wanted))
@@ -145,7 +152,7 @@ func (p *pass) resize(h *host, spec model.Claim, live *corev1.PersistentVolumeCl
 	}
 	if changed {
 		p.out.add(Act, Step{
-			Host: h.Name, Actions: []Action{Patch{Old: live, New: next}}, Optional: true,
+			Host: h.Name, Actions: []Action{Patch{Old: live, New: &next}}, Optional: true,
 			Event: &Event{Reason: string(Resizing), Message: fmt.Sprintf("Changing claim %s in place, to at least %s", live.Name, wanted)},
 		})
 	}

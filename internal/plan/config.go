@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/hearth-operator/hearth/internal/model"
 	"github.com/hearth-operator/hearth/internal/render"
@@ -14,10 +15,10 @@ import (
 // configState is what a pass knows and decides about configuration objects.
 type configState struct {
 	// topology names the objects that all revisions share.
-	topology  []string
-	addresses []string
-	groups    map[string]*group
-	opened    map[string]*storedObject
+	topology []string
+	// addresses lists the pods' IPs, with spaces.
+	addresses string
+	users     map[*group]model.Files
 	// kept holds the objects that something names, or will after this pass.
 	kept map[string]bool
 	// markers holds the marker that each written object has after this pass.
@@ -32,10 +33,10 @@ type configState struct {
 
 // group is the configuration that all hosts with one image, variables and mounts share.
 type group struct {
-	runtime       string
-	policy        *revision.Policy
-	common, users model.Files
-	// anonymous is users without pod addresses, which change too often to identify anything.
+	version model.Version
+	policy  *revision.Policy
+	common  model.Files
+	// anonymous is users.d without pod addresses, which change too often to identify anything.
 	anonymous model.Files
 	// boot digests what in common and users only a restart applies.
 	boot string
@@ -43,43 +44,54 @@ type group struct {
 
 func newConfigState(p *pass) configState {
 	state := configState{
-		groups: map[string]*group{}, opened: map[string]*storedObject{},
-		kept: map[string]bool{}, markers: map[string]string{}, unsettled: map[string]bool{},
+		users: map[*group]model.Files{}, kept: map[string]bool{}, markers: map[string]string{}, unsettled: map[string]bool{},
 		topology: []string{p.inst.Prefix + "-topology"},
 	}
 	if p.inst.Kind == model.Keeper {
 		return state
 	}
-	for part := range len(render.RemoteServers(p.inst, func(*model.Host) render.Route { return render.Listed })) - 1 {
+	for part := range render.RemoteServersParts(p.inst) - 1 {
 		state.topology = append(state.topology, fmt.Sprintf("%s-topology-%d", p.inst.Prefix, part+1))
 	}
+	var addresses []string
 	for _, pod := range p.snap.Pods {
 		state.ignoresPriority = state.ignoresPriority || !render.KnowsPriority(model.ImageVersion(snapshot.ServerContainer(&pod.Spec).Image))
 		if pod.Status.PodIP != "" && pod.Labels[model.PreflightLabel] == "" {
-			state.addresses = append(state.addresses, pod.Status.PodIP)
+			addresses = append(addresses, pod.Status.PodIP)
 		}
 	}
-	slices.Sort(state.addresses)
-	state.addresses = slices.Compact(state.addresses)
+	slices.Sort(addresses)
+	state.addresses = strings.Join(slices.Compact(addresses), " ")
 	return state
 }
 
-func (p *pass) groupOf(h *model.Host) *group {
-	runtime := revision.Runtime(p.inst, h)
-	if known := p.config.groups[runtime]; known != nil {
-		return known
+func (p *pass) groupOf(h *host) *group {
+	return p.Memo.groups.get([2]string{h.basis.runtime, p.password}, func() *group {
+		version := model.ImageVersion(h.Pod.Image())
+		g := &group{
+			version:   version,
+			policy:    revision.NewPolicy(p.inst, version),
+			common:    render.Common(p.inst, version),
+			anonymous: render.Users(p.inst, version, render.Access{Password: p.password}),
+		}
+		g.boot = revision.Digest(g.policy.Digest(revision.Common, g.common), g.policy.Digest(revision.Users, g.anonymous))
+		return g
+	})
+}
+
+type usersKey struct {
+	group     *group
+	addresses string
+}
+
+// usersOf returns a group's users.d. The pass has its own index, which spares hashing all addresses for each host.
+func (p *pass) usersOf(g *group) model.Files {
+	if p.config.users[g] == nil {
+		p.config.users[g] = p.Memo.users.get(usersKey{g, p.config.addresses}, func() model.Files {
+			return render.Users(p.inst, g.version, render.Access{Password: p.password, Addresses: strings.Fields(p.config.addresses)})
+		})
 	}
-	version := model.ImageVersion(h.Pod.Image())
-	g := &group{
-		runtime:   runtime,
-		policy:    revision.NewPolicy(p.inst, version),
-		common:    render.Common(p.inst, version),
-		users:     render.Users(p.inst, version, render.Access{Password: p.password, Addresses: p.config.addresses}),
-		anonymous: render.Users(p.inst, version, render.Access{Password: p.password}),
-	}
-	g.boot = revision.Digest(g.policy.Digest(revision.Common, g.common), g.policy.Digest(revision.Users, g.anonymous))
-	p.config.groups[runtime] = g
-	return g
+	return p.config.users[g]
 }
 
 // reach is how much of the wanted configuration an object in use receives.
@@ -110,7 +122,7 @@ func (p *pass) planConfig() {
 	objects := map[string]*configObject{}
 	for _, h := range p.hosts {
 		wanted, goal := h.wanted.Boot.Names(p.inst, h.Host), h.goal.Boot.Names(p.inst, h.Host)
-		for _, boot := range h.boots() {
+		for _, boot := range p.bootsOf(h) {
 			for folder, name := range boot.Names(p.inst, h.Host) {
 				if objects[name] == nil {
 					objects[name] = &configObject{name: name, folder: folder}
@@ -135,7 +147,7 @@ func (p *pass) planConfig() {
 				object.claim(h, everything)
 			}
 		}
-		for _, name := range mounted(h.pod) {
+		for _, name := range h.mounts {
 			if object := objects[name]; object != nil {
 				object.readers = append(object.readers, h)
 			}
@@ -157,14 +169,14 @@ func (o *configObject) claim(h *host, r reach) {
 	}
 }
 
-// boots returns the revisions that a host runs on or may start on.
-func (h *host) boots() []revision.Boot {
+// bootsOf returns the revisions that a host runs on or may start on.
+func (p *pass) bootsOf(h *host) []revision.Boot {
 	var boots []revision.Boot
 	if h.applied != nil {
 		boots = append(boots, h.applied.Boot)
 	}
 	if h.pod != nil && (h.applied == nil || !h.runs(h.applied)) {
-		boots = append(boots, read[revision.Boot](&h.pod.ObjectMeta, bootKey))
+		boots = append(boots, p.bootOf(h.pod.Annotations))
 	}
 	if turn := h.record.Turn; turn != nil && turn.Previous != nil {
 		boots = append(boots, turn.Previous.Boot)
@@ -224,7 +236,13 @@ func (p *pass) topology() []model.Files {
 	if p.inst.Kind == model.Keeper {
 		return []model.Files{render.Raft(p.ensemble.file)}
 	}
-	return render.RemoteServers(p.inst, func(h *model.Host) render.Route { return p.route(p.hosts[h.Index]) })
+	routes := make([]byte, len(p.hosts))
+	for i, h := range p.hosts {
+		routes[i] = byte(p.route(h))
+	}
+	return p.Memo.listings.get(string(routes), func() []model.Files {
+		return render.RemoteServers(p.inst, func(h *model.Host) render.Route { return render.Route(routes[h.Index]) })
+	})
 }
 
 // route says whether distributed queries go to a host. One that has never served lacks tables, so

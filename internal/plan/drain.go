@@ -58,8 +58,7 @@ func (p *pass) clientsGone(h *host) bool {
 		return h.server.Quiet > 0 // Idle, as seen by two samples at least.
 	}
 	turn := h.record.Turn
-	steered := p.peersLoaded() || !p.before(turn.Since.Add(h.Shard.Cluster.Rollout.RoutingTimeout))
-	return steered && h.server.Quiet >= quietSpell && h.server.At.Sub(turn.Since) >= quietSpell
+	return p.peersCaughtUp(h, turn.Since) && h.server.Quiet >= quietSpell && h.server.At.Sub(turn.Since) >= quietSpell
 }
 
 // handedOver has a Keeper's leader step down first, which is quicker than an election timeout.

@@ -11,7 +11,6 @@ import (
 
 	chiv1 "github.com/hearth-operator/hearth/api/clickhouse/v1"
 	"github.com/hearth-operator/hearth/internal/model"
-	"github.com/hearth-operator/hearth/internal/render"
 	"github.com/hearth-operator/hearth/internal/revision"
 	"github.com/hearth-operator/hearth/internal/snapshot"
 )
@@ -28,6 +27,10 @@ type host struct {
 	// volume identifies the present data volume; empty while there is none.
 	volume string
 
+	// mounts names the configuration objects of its pod.
+	mounts []string
+
+	basis   *basis
 	group   *group
 	content revision.Content
 	// applied is the StatefulSet's template, wanted the one that the spec describes, and goal
@@ -81,24 +84,25 @@ func (p *pass) viewHosts() {
 func (p *pass) viewHost(spec *model.Host, last chiv1.HostStatus) *host {
 	h := &host{Host: spec, set: p.snap.StatefulSets[spec.Name], pod: p.snap.Pods[spec.PodName()]}
 	h.server = p.snap.Servers[spec.PodName()]
-	h.group = p.groupOf(spec)
+	h.mounts, h.basis = mounted(h.pod), p.basisOf(spec)
+	h.group = p.groupOf(h)
 	h.content = revision.Content{
 		revision.Common: h.group.common,
-		revision.Users:  h.group.users,
-		revision.Host:   render.HostFiles(p.inst, spec),
+		revision.Users:  p.usersOf(h.group),
+		revision.Host:   h.basis.files,
 	}
 	var running revision.Boot
 	switch {
 	case foreign(h.set):
 		running = p.adoptedBoot()
 	case h.set != nil:
-		h.record = read[record](&h.set.ObjectMeta, recordKey)
-		running = read[revision.Boot](&h.set.Spec.Template.ObjectMeta, bootKey)
+		h.record = recall(&p.Memo.records, h.set.Annotations[recordKey])
+		running = p.bootOf(h.set.Spec.Template.Annotations)
 	case h.pod != nil:
-		running = read[revision.Boot](&h.pod.ObjectMeta, bootKey)
+		running = p.bootOf(h.pod.Annotations)
 	}
 	h.wanted = p.wantedTemplate(h, running)
-	h.applied = appliedTemplate(h)
+	h.applied = p.appliedTemplate(h)
 	h.volume = p.dataVolume(h)
 	if foreign(h.set) {
 		p.adopt(h)
@@ -121,52 +125,6 @@ func (p *pass) viewHost(spec *model.Host, last chiv1.HostStatus) *host {
 	}
 	h.next = change{template: h.applied, record: h.record, running: h.set != nil && !h.stopped()}
 	return h
-}
-
-func (p *pass) wantedTemplate(h *host, running revision.Boot) *template {
-	stored := revision.Content{}
-	for folder, name := range running.Names(p.inst, h.Host) {
-		if object := p.stored(name); object.intact {
-			stored[folder] = object.files
-		}
-	}
-	boot := revision.Choose(revision.Wanted{
-		Runtime: h.group.runtime, Content: h.content, Policy: h.group.policy, Shared: h.group.boot,
-	}, running, stored)
-	if request := p.restartRequest(); request != "" {
-		boot.Request = mergeRequests(boot.Request, request)
-	}
-	names := boot.Names(p.inst, h.Host)
-	spec := render.PodTemplate(p.inst, h.Host, render.Sources{
-		Common: names[revision.Common], Users: names[revision.Users], Host: names[revision.Host],
-		Topology: p.config.topology,
-	}).Spec
-	p.projectMarkers(&spec, names)
-	return &template{
-		Digest: revision.DigestJSON([]any{spec, h.Pod.Annotations, boot.Request}),
-		Boot:   boot, Annotations: h.Pod.Annotations, Spec: spec,
-	}
-}
-
-func appliedTemplate(h *host) *template {
-	if h.set == nil {
-		return nil
-	}
-	live := &h.set.Spec.Template
-	if live.Annotations[digestKey] == h.wanted.Digest {
-		return h.wanted
-	}
-	applied := read[template](&h.set.ObjectMeta, templateKey)
-	switch applied.Digest {
-	case h.wanted.Digest:
-		return h.wanted
-	case "":
-		return &template{
-			Digest: live.Annotations[digestKey], Boot: read[revision.Boot](&live.ObjectMeta, bootKey), Spec: live.Spec,
-		}
-	default:
-		return &applied
-	}
 }
 
 // dataVolume identifies where a host keeps its data, so that an empty successor is noticed.

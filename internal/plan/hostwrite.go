@@ -29,7 +29,7 @@ func (p *pass) planHostWrites() {
 			actions = append(p.dryRun(h), Delete{Object: h.set, Orphan: true})
 			p.out.wait(Resizing, h.Name, "its StatefulSet is made anew with the new claim templates; the pod keeps running")
 		default:
-			actions = slices.Concat(actions, p.writeSet(h, p.statefulSet(h, h.next)), p.patchPod(h), h.next.last)
+			actions = slices.Concat(actions, p.writeHost(h), h.next.last)
 		}
 		p.out.add(Act, Step{Host: h.Name, Actions: actions, Event: h.next.event})
 		p.planClaims(h)
@@ -43,6 +43,20 @@ func (p *pass) planHostWrites() {
 		}
 		p.out.add(Prepare, Step{Actions: []Action{ForgetAddresses{Pods: pods}}, Optional: true})
 	}
+}
+
+// writeHost returns the writes to a host's StatefulSet and pod.
+func (p *pass) writeHost(h *host) []Action {
+	key := struct {
+		spec                          *model.Host
+		set                           *appsv1.StatefulSet
+		pod                           *corev1.Pod
+		template                      *template
+		record                        record
+		running, admits, takesClients bool
+		nudge                         string
+	}{h.Host, h.set, h.pod, h.next.template, h.next.record, h.next.running, h.admits(h.next.record), p.takesClients(h), h.next.nudge}
+	return p.Memo.writes(key, func() []Action { return append(p.writeSet(h, p.statefulSet(h, h.next)), p.patchPod(h)...) })
 }
 
 // statefulSet renders a host's StatefulSet with the template and the record of a change.

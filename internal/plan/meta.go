@@ -57,6 +57,16 @@ func (p *pass) owns(object metav1.Object) bool {
 	return owner != nil && owner.UID == p.inst.UID
 }
 
+// selects reports whether labels have every entry of selector.
+func selects(selector, labels map[string]string) bool {
+	for key, value := range selector {
+		if other, has := labels[key]; !has || other != value {
+			return false
+		}
+	}
+	return true
+}
+
 // merged returns a new map with the entries of all, the last winning.
 func merged(all ...map[string]string) map[string]string {
 	size := 0

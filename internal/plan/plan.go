@@ -74,6 +74,8 @@ type Wait struct {
 type Planner struct {
 	// Waived is a safety rule to ignore, so that the simulator can show why each one is needed.
 	Waived Reason
+	// Memo saves work from one pass over an installation to the next. It may be nil.
+	Memo *Memo
 }
 
 // pass holds what the parts of one plan share.
@@ -109,8 +111,12 @@ func (pl Planner) Next(inst *model.Installation, snap snapshot.Snapshot) Plan {
 }
 
 func (pl Planner) begin(inst *model.Installation, snap snapshot.Snapshot) *pass {
-	inst = stageTLS(inst, snap.Objects)
-	return &pass{Planner: pl, inst: inst, snap: snap, out: Plan{Asks: map[string]snapshot.Ask{}, report: newReport(inst, snap)}}
+	staged := stageTLS(inst, snap.Objects)
+	if pl.Memo == nil {
+		pl.Memo = &Memo{}
+	}
+	pl.Memo.begin(inst, staged.Inputs)
+	return &pass{Planner: pl, inst: staged, snap: snap, out: Plan{Asks: map[string]snapshot.Ask{}, report: newReport(staged, snap)}}
 }
 
 func (p *pass) run() {

@@ -69,7 +69,7 @@ func PresumeSecrets(live *model.Installation, snap snapshot.Snapshot) (map[strin
 		if wanted := states[h.Name].Wanted; wanted != "" && wanted != h.wanted.Digest && !h.onZero() {
 			return nil, false
 		}
-		for _, boot := range h.boots() {
+		for _, boot := range p.bootsOf(h) {
 			for folder, name := range boot.Names(p.inst, h.Host) {
 				p.out.do(Prepare, p.store(name, folder, 0, p.scopeOf(h, folder), h.content[folder], nil)...)
 			}

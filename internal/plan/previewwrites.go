@@ -118,7 +118,7 @@ func (v *preview) editedFields(next *corev1.Secret) []string {
 	for _, entry := range revision.Diff(revision.Folder(next.Labels[configLabel]), v.stored(next.Name).files, files) {
 		if strings.HasSuffix(entry.Path, "/"+render.RemoteServersFile) {
 			fields = append(fields, remoteServers)
-		} else if !entry.IsAddress() || revision.AddressesDiffer(v.stored(next.Name).files, files, v.config.addresses) {
+		} else if !entry.IsAddress() || revision.AddressesDiffer(v.stored(next.Name).files, files, strings.Fields(v.config.addresses)) {
 			fields = append(fields, entry.Path)
 		}
 	}

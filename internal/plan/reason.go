@@ -74,13 +74,14 @@ const (
 	KeeperMetadataLost Reason = "KeeperMetadataLost"
 	CannotAdopt        Reason = "CannotAdopt"
 	ChangeRefused      Reason = "ChangeRefused"
+	InternalError      Reason = "InternalError"
 )
 
 // Stalls reports whether only a person can end this wait.
 func (r Reason) Stalls() bool {
 	switch r {
 	case InvalidSpec, PreflightFailed, ObjectRejected, ReloadFailed, HostFailing, RolledBack, HookFailed,
-		SchemaCopyFailed, RevisionLost, VolumeLost, KeeperMetadataLost, ChangeRefused, CannotAdopt, DataLossRefused:
+		SchemaCopyFailed, RevisionLost, VolumeLost, KeeperMetadataLost, ChangeRefused, CannotAdopt, DataLossRefused, InternalError:
 		return true
 	default:
 		return false

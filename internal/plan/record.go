@@ -96,8 +96,12 @@ type template struct {
 // read decodes an annotation. One that is absent or garbled gives the zero value, which every
 // caller takes as knowing nothing.
 func read[T any](meta *metav1.ObjectMeta, key string) T {
+	return decodeNote[T](meta.Annotations[key])
+}
+
+func decodeNote[T any](text string) T {
 	var value, zero T
-	if json.Unmarshal([]byte(meta.Annotations[key]), &value) != nil {
+	if json.Unmarshal([]byte(text), &value) != nil {
 		return zero
 	}
 	return value

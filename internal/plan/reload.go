@@ -8,17 +8,10 @@ import (
 
 	"github.com/hearth-operator/hearth/internal/model"
 	"github.com/hearth-operator/hearth/internal/revision"
-	"github.com/hearth-operator/hearth/internal/snapshot"
 )
 
-const (
-	// nudgeKey is changed on a pod to make the kubelet refresh its volumes now, not within a minute.
-	nudgeKey = model.Prefix + "reload"
-	// nudges is how often that is done for one change. The first can overtake the change itself.
-	nudges = 5
-	// blameDelay is how long after an edit a reload error may still be about the content before it.
-	blameDelay = 2 * time.Second
-)
+// blameDelay is how long after an edit a reload error may still be about the content before it.
+const blameDelay = 2 * time.Second
 
 // edit brings an object in use closer to its goal. The last good content is stored first, and put
 // back if a server refuses the new, because what fails a reload is fatal at the next start.
@@ -121,7 +114,7 @@ func (p *pass) objection(object *configObject) string {
 	stored := p.stored(object.name)
 	for _, h := range object.readers {
 		since := h.server.At.Sub(stored.editedAt())
-		arrived := slices.Contains(h.server.Markers, revision.Marker(stored.secret))
+		arrived := slices.Contains(h.server.Markers, stored.marker)
 		if h.server.ReloadError != "" && (since > blameDelay || since > 0 && arrived) {
 			return fmt.Sprintf("%s refused to reload: %s", h.Name, Mask(h.server.ReloadError, p.inst))
 		}
@@ -131,7 +124,7 @@ func (p *pass) objection(object *configObject) string {
 
 // confirmed reports whether every server that can be asked has reloaded an object without error.
 func (p *pass) confirmed(object *configObject) bool {
-	marker, asked := revision.Marker(p.stored(object.name).secret), 0
+	marker, asked := p.stored(object.name).marker, 0
 	for _, h := range object.readers {
 		if h.server.Answers {
 			asked++
@@ -141,78 +134,6 @@ func (p *pass) confirmed(object *configObject) bool {
 		}
 	}
 	return asked > 0 || len(object.readers) == 0
-}
-
-// planDelivery hurries edits to the pods that mount them, and waits until their servers show them.
-func (p *pass) planDelivery() {
-	for _, h := range p.hosts {
-		if h.pod == nil || h.pod.DeletionTimestamp != nil {
-			continue
-		}
-		var markers []string
-		var edited, unconfirmed bool
-		for _, name := range mounted(h.pod) {
-			markers = append(markers, p.marker(name))
-			edited = edited || p.marker(name) != revision.Marker(p.snap.Secrets[name])
-			unconfirmed = unconfirmed || p.config.unsettled[name] && p.snap.Secrets[revision.BackupName(name)] != nil
-		}
-		behind := h.server.Denied || p.isBehind(h)
-		// Swapping a folder under a server that is reading it at its start can end that server.
-		if p.inst.Kind == model.Keeper || h.health.state != stateStarting || h.server.Answers || h.server.Denied {
-			p.nudge(h, revision.Digest(markers...), edited, behind)
-		}
-		if h.server.Answers && (behind || unconfirmed && !h.server.Reloaded) {
-			p.out.ask(h.PodName(), snapshot.Ask{Reload: true})
-			p.out.wait(Reloading, h.Name, "the server has yet to load its changed configuration%s", colon(h.server.ReloadError))
-		}
-	}
-}
-
-// nudge annotates a pod at growing intervals until its server has the content with that digest.
-func (p *pass) nudge(h *host, digest string, edited, behind bool) {
-	last := read[nudged](&h.pod.ObjectMeta, nudgeKey)
-	// Keeper cannot be asked what it has loaded, so it gets a second nudge for good measure.
-	again := behind && last.Count < nudges || p.inst.Kind == model.Keeper && last.Count == 1
-	switch {
-	case last.Digest != digest && (edited || behind):
-		h.next.nudge = encode(nudged{Digest: digest, Since: p.snap.Now, Count: 1})
-	case last.Digest == digest && again && !p.before(last.Since.Add(time.Second<<last.Count)):
-		last.Count++
-		h.next.nudge = encode(last)
-	}
-}
-
-type nudged struct {
-	Digest string    `json:"digest"`
-	Since  time.Time `json:"since"`
-	Count  int       `json:"count"`
-}
-
-// peersLoaded reports whether every server that answers has the stored routing and addresses.
-func (p *pass) peersLoaded() bool {
-	if p.config.peersLoaded == nil {
-		loaded := !slices.ContainsFunc(p.hosts, p.isBehind)
-		p.config.peersLoaded = &loaded
-	}
-	return *p.config.peersLoaded
-}
-
-// isBehind reports whether a server is seen not to have loaded something that it mounts.
-func (p *pass) isBehind(h *host) bool {
-	if p.inst.Kind == model.Keeper || !h.server.Answers || h.pod.DeletionTimestamp != nil {
-		return false
-	}
-	return slices.ContainsFunc(mounted(h.pod), func(name string) bool {
-		return p.marker(name) != "" && !slices.Contains(h.server.Markers, p.marker(name))
-	})
-}
-
-// marker returns the marker that an object has once the writes planned so far are made.
-func (p *pass) marker(name string) string {
-	if marker, written := p.config.markers[name]; written {
-		return marker
-	}
-	return revision.Marker(p.snap.Secrets[name])
 }
 
 func listPaths(entries []revision.Entry) string {

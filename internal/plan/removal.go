@@ -2,7 +2,6 @@ package plan
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -31,22 +30,26 @@ func (p *pass) viewRemoval(set *appsv1.StatefulSet) *removal {
 	r := &removal{set: set, pod: p.snap.Pods[pod], server: p.snap.Servers[pod], record: read[record](&set.ObjectMeta, recordKey)}
 	selector := set.Spec.Selector.MatchLabels
 	for _, cluster := range p.inst.Clusters {
-		if covers(cluster.Selector, selector) {
+		if selects(cluster.Selector, selector) {
 			r.cluster = cluster
 		}
 	}
-	for _, h := range p.hosts {
-		if covers(h.Shard.Selector, selector) && h.admitted() {
-			r.survivors = append(r.survivors, h)
+	for shard, hosts := range p.shards {
+		if shard.Cluster == r.cluster && selects(shard.Selector, selector) {
+			r.survivors = slices.DeleteFunc(slices.Clone(hosts), func(h *host) bool { return !h.admitted() })
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(p.snap.Claims)) {
-		claim := p.snap.Claims[name]
-		volume, its := strings.CutSuffix(name, "-"+pod)
-		if !its || !covers(selector, claim.Labels) {
-			continue
+	var names []string
+	suffix := "-" + pod
+	for name, claim := range p.snap.Claims {
+		if strings.HasSuffix(name, suffix) && selects(selector, claim.Labels) {
+			names = append(names, name)
 		}
-		if p.inst.Retain.Claims || protected(p.snap) || p.retains(claim, volume) {
+	}
+	slices.Sort(names)
+	for _, name := range names {
+		claim := p.snap.Claims[name]
+		if p.inst.Retain.Claims || protected(p.snap) || p.retains(claim, strings.TrimSuffix(name, suffix)) {
 			r.kept = append(r.kept, claim)
 		} else {
 			r.doomed = append(r.doomed, claim)

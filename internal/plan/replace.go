@@ -53,8 +53,7 @@ func (p *pass) replace(h *host) bool {
 		}
 		wait.Host = h.Name
 		p.out.Waits = append(p.out.Waits, *wait)
-		// A sample is on its way: that is no reason to admit the host again.
-		return wait.Reason == Probing || claim.DeletionTimestamp != nil
+		return p.passes(h, wait) || claim.DeletionTimestamp != nil
 	}
 	h.next.record.Volume, h.next.record.Schema = wipedVolume, nil
 	if claim.DeletionTimestamp == nil && h.server.Answers && !p.drainedForReplacement(h) {
@@ -109,6 +108,15 @@ func (p *pass) vacate(h *host, claim *corev1.PersistentVolumeClaim) {
 
 func (p *pass) holdReplacement(h *host, peers []*host) *Wait {
 	if len(peers) == 0 {
+		// A refusal ends the owner's command, so it must not rest on a state that is about to pass.
+		for _, other := range p.siblings(h) {
+			if other.health.reason == Probing {
+				return waitf(Probing, "%s is asked first", other.Name)
+			}
+			if p.inst.Kind == model.Keeper && other.admitted() && serverRuns(other.pod) {
+				return waitf(Quorum, "it is replaced once the other members have a leader")
+			}
+		}
 		return waitf(ChangeRefused, "it cannot be replaced, since no healthy replica could refill it; remove the annotation %s", ReplaceHost)
 	}
 	if wait := p.unseen(peers); wait != nil {

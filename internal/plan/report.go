@@ -104,6 +104,7 @@ func (p *pass) describe() {
 		}
 	}
 	r.status.HostsWithReplicaCaughtUp = r.status.HostsWithTablesCreated
+	r.fit()
 	if len(held) > 0 {
 		r.held = fmt.Sprintf("%s: %s. The installation's owner did not ask for this, so it waits for their next restart or change of taskID",
 			list(held), r.held)

@@ -69,9 +69,7 @@ func (p *pass) advance(h *host) {
 func (p *pass) roll(h *host) bool {
 	if wait := p.hold(h); wait != nil {
 		p.out.Waits = append(p.out.Waits, *wait)
-		// Neither a sample that is on its way nor the election that a hand-over causes calls the turn off.
-		turn := h.record.Turn
-		return turn != nil && (wait.Reason == Probing || wait.Reason == Quorum && p.before(turn.Since.Add(handOverGrace)))
+		return h.record.Turn != nil && p.passes(h, wait)
 	}
 	beginning := h.record.Turn == nil && h.served()
 	if beginning || h.applied.Digest != h.goal.Digest || !p.fixedFieldsAgree(h) {
@@ -87,6 +85,13 @@ func (p *pass) roll(h *host) bool {
 		p.out.wait(Restarting, h.Name, "its pod is being replaced")
 	}
 	return true
+}
+
+// passes reports whether a wait is too brief to call a host's turn off: a sample is on its way, or
+// its own hand-over has caused an election.
+func (p *pass) passes(h *host, wait *Wait) bool {
+	turn := h.record.Turn
+	return wait.Reason == Probing || wait.Reason == Quorum && turn != nil && p.before(turn.Since.Add(handOverGrace))
 }
 
 // switchTemplate gives the StatefulSet its goal, once the API server has accepted it as a pod too.
@@ -228,7 +233,7 @@ func (p *pass) corrected(h *host) bool {
 		}
 	}
 	return p.inst.Kind == model.Keeper && !p.storedLists(h.ReplicaIndex) ||
-		slices.ContainsFunc(mounted(h.pod), func(name string) bool { return p.stored(name).editedAt().After(h.pod.CreationTimestamp.Time) })
+		slices.ContainsFunc(h.mounts, func(name string) bool { return p.stored(name).editedAt().After(h.pod.CreationTimestamp.Time) })
 }
 
 // retryCrashed replaces a failing pod whose configuration was since corrected in place, rather
@@ -237,7 +242,7 @@ func (p *pass) retryCrashed(h *host) bool {
 	if h.health.reason != HostFailing || !h.health.down || snapshot.ServerStatus(h.pod).State.Running != nil {
 		return false
 	}
-	for _, name := range mounted(h.pod) {
+	for _, name := range h.mounts {
 		if edited := p.stored(name).editedAt(); edited.After(h.pod.CreationTimestamp.Time) && p.snap.Now.Unix() > edited.Unix() {
 			h.next.last = append(h.next.last, Unchanged{Objects: []client.Object{h.pod}}, Delete{Object: h.pod})
 			p.out.wait(Restarting, h.Name, "its failing pod is replaced, since its configuration changed")

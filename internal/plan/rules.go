@@ -68,7 +68,7 @@ func (p *pass) viewTurns() {
 // shape is the same for hosts to which a change means the same.
 func (h *host) shape() string {
 	return revision.Digest(h.wanted.Boot.GroupDigest, h.wanted.Boot.Request, h.Pod.Template,
-		revision.TrialDigest(h.content[revision.Host]), h.Shard.Cluster.Name)
+		h.basis.trialDigest, h.Shard.Cluster.Name)
 }
 
 // hold returns the first rule's objection to replacing a host's pod, or nil.

@@ -48,16 +48,27 @@ func (p *pass) planServices() {
 }
 
 func (p *pass) planService(spec *model.Service, host string) {
-	wanted, live := render.Service(p.inst, spec), p.snap.Services[spec.Name]
+	live := p.snap.Services[spec.Name]
+	if live != nil && live.DeletionTimestamp != nil {
+		p.out.wait(Creating, host, "Service %s is being deleted, and will be made again", spec.Name)
+		return
+	}
+	compare := func() []Action { return p.writeService(spec, live, host) }
+	if live != nil && !adopted(live) {
+		p.out.add(Act, Step{Host: host, Actions: compare()}) // Whether it is held depends on the hosts.
+	} else {
+		p.out.add(Act, Step{Host: host, Actions: p.Memo.writes([2]any{spec, live}, compare)})
+	}
+}
+
+func (p *pass) writeService(spec *model.Service, live *corev1.Service, host string) []Action {
+	wanted := render.Service(p.inst, spec)
 	adoption, held := p.adoptService(wanted, live)
 	actions := converge(wanted, live)
 	switch {
 	case held:
 		actions = nil
 	case live == nil:
-	case live.DeletionTimestamp != nil:
-		p.out.wait(Creating, host, "Service %s is being deleted, and will be made again", spec.Name)
-		return
 	case headless(wanted) != headless(live):
 		// The one change that Kubernetes cannot make in place.
 		actions = []Action{Create{Object: wanted, DryRun: true}, Delete{Object: live}}
@@ -65,7 +76,7 @@ func (p *pass) planService(spec *model.Service, host string) {
 	case !maps.Equal(wanted.Spec.Selector, live.Spec.Selector):
 		actions = []Action{Apply{Object: wanted}}
 	}
-	p.out.add(Act, Step{Host: host, Actions: append(adoption, actions...)})
+	return append(adoption, actions...)
 }
 
 func headless(service *corev1.Service) bool {
@@ -80,7 +91,7 @@ func (p *pass) planBudgets() {
 	for _, wanted := range render.Budgets(p.inst) {
 		keep[wanted.Name] = true
 		live := p.snap.Budgets[wanted.Name]
-		actions := converge(wanted, live)
+		actions := p.Memo.writes(live, func() []Action { return converge(wanted, live) })
 		if live != nil && live.Spec.MaxUnavailable != nil {
 			// The two limits exclude each other, and an apply cannot remove someone else's.
 			next := *live

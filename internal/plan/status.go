@@ -72,17 +72,30 @@ func (p *Plan) Conclude(outcome Outcome, warnings problem.List, now time.Time) (
 // Invalid returns the status of an installation whose spec cannot be used. All that the last good
 // one led to stays as it is.
 func Invalid(last chiv1.Status, generation int64, problems problem.List, now time.Time) (chiv1.Status, []Event) {
-	r := report{last: last, status: last}
-	r.status.ObservedGeneration = generation
+	r := unplanned(last, generation)
 	r.status.Warnings = bounded(texts(problems.Only(problem.Warning)))
-	if held := meta.FindStatusCondition(last.Conditions, chiv1.ConditionRestartPending); held != nil {
-		r.held = held.Message
-	}
 	var waits []Wait
 	for _, text := range texts(problems.Only(problem.Error)) {
 		waits = append(waits, Wait{Reason: InvalidSpec, Message: text})
 	}
 	return r.conclude(waits, now)
+}
+
+// Broken returns the status of an installation whose pass panicked.
+func Broken(last chiv1.Status, generation int64, now time.Time) (chiv1.Status, []Event) {
+	r := unplanned(last, generation)
+	return r.conclude([]Wait{{Reason: InternalError, Message: "Hearth has a bug that this installation brings out; its servers are left " +
+		"as they are. Please report the stack trace in the operator's log"}}, now)
+}
+
+// unplanned returns the report of a pass that made no plan.
+func unplanned(last chiv1.Status, generation int64) report {
+	r := report{last: last, status: last}
+	r.status.ObservedGeneration = generation
+	if held := meta.FindStatusCondition(last.Conditions, chiv1.ConditionRestartPending); held != nil {
+		r.held = held.Message
+	}
+	return r
 }
 
 // Suspended returns the status of an installation that the operator is told to leave alone. All

@@ -32,21 +32,22 @@ const (
 type storedObject struct {
 	secret *corev1.Secret
 	files  model.Files
+	marker string
 	intact bool
 	// zero is set for a ConfigMap of revision zero.
 	zero bool
 }
 
 func (p *pass) stored(name string) *storedObject {
-	object := p.config.opened[name]
-	if object == nil {
-		object = &storedObject{secret: p.snap.Secrets[name], zero: p.snap.ConfigMaps[name] != nil && revision.IsZero(name)}
-		if object.secret != nil {
-			object.files, object.intact = revision.Open(object.secret)
+	secret := p.snap.Secrets[name]
+	return p.Memo.opened.get(secret, func() *storedObject {
+		if secret == nil {
+			return &storedObject{}
 		}
-		p.config.opened[name] = object
-	}
-	return object
+		object := &storedObject{secret: secret, marker: revision.Marker(secret), zero: p.snap.ConfigMaps[name] != nil && revision.IsZero(name)}
+		object.files, object.intact = revision.Open(secret)
+		return object
+	})
 }
 
 func (o *storedObject) note(key string) string {
@@ -67,12 +68,20 @@ func (o *storedObject) noteTime(key string) time.Time {
 
 // store returns the write that gives a configuration object exactly these files and notes.
 func (p *pass) store(name string, folder revision.Folder, part int, scope model.Scope, files model.Files, notes map[string]string) []Action {
+	p.config.markers[name] = revision.MarkerOf(files)
+	key := struct {
+		live          *corev1.Secret
+		marker, notes string
+	}{p.snap.Secrets[name], p.config.markers[name], encode(notes)}
+	return p.Memo.writes(key, func() []Action { return p.writeSecret(name, folder, part, scope, files, notes) })
+}
+
+func (p *pass) writeSecret(name string, folder revision.Folder, part int, scope model.Scope, files model.Files, notes map[string]string) []Action {
 	wanted := render.Secret(p.inst, name, scope, revision.Mark(p.inst.Kind, folder, part, files))
 	wanted.Labels[configLabel] = string(folder)
 	wanted.Annotations = merged(wanted.Annotations, notes)
 	maps.DeleteFunc(wanted.Annotations, func(key, value string) bool { _, noted := notes[key]; return noted && value == "" })
 	recordKeys(&wanted.ObjectMeta)
-	p.config.markers[name] = revision.Marker(wanted)
 	if p.stored(name).zero {
 		return storeZero(p.snap.ConfigMaps[name], wanted)
 	}

@@ -48,6 +48,11 @@ func RemoteServers(inst *model.Installation, route func(*model.Host) Route) []mo
 	return objects
 }
 
+// RemoteServersParts returns how many objects RemoteServers fills.
+func RemoteServersParts(inst *model.Installation) int {
+	return len(divide(inst.Hosts))
+}
+
 // divide cuts hosts into runs whose entries, in a host's own cluster and the three automatic
 // ones, fit one object.
 func divide(hosts []*model.Host) [][]*model.Host {

@@ -2,73 +2,103 @@ package scope
 
 import (
 	"context"
+	"slices"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/hearth-operator/hearth/internal/model"
 )
 
-// Limit lets as many passes of a kind run at once as the configuration in force allows. A
-// controller's own number of workers is fixed at its start, and should be config.MaxWorkers.
+type turnKey struct{}
+
+// Limit lets as many passes of a kind run at once as the configuration in force allows, and that of
+// an installation whose spec was just edited first. A controller's own number of workers is fixed at
+// its start, and should be config.MaxWorkers.
 func (v *View) Limit(kind model.Kind, next reconcile.Reconciler) reconcile.Reconciler {
 	turns := &v.kinds[kind].turns
-	limit := func() int {
+	turns.mu.Lock()
+	defer turns.mu.Unlock()
+	turns.limit = func() int {
 		if kind == model.Keeper {
 			return v.Config().KeeperWorkers
 		}
 		return v.Config().Workers
 	}
 	return reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-		if err := turns.take(ctx, limit); err != nil {
-			return reconcile.Result{}, err
+		t := turns.queue(request.NamespacedName)
+		end := sync.OnceFunc(func() { turns.leave(t) })
+		defer end()
+		select {
+		case <-t.begun:
+			return next.Reconcile(context.WithValue(ctx, turnKey{}, end), request)
+		case <-ctx.Done():
+			return reconcile.Result{}, ctx.Err()
 		}
-		defer turns.give()
-		return next.Reconcile(ctx, request)
 	})
 }
 
-// turns is a semaphore whose size can change.
-type turns struct {
-	mu    sync.Mutex
-	taken int
-	// freed is closed when a turn may have come free.
-	freed chan struct{}
-}
-
-func (t *turns) take(ctx context.Context, limit func() int) error {
-	for {
-		t.mu.Lock()
-		if t.taken < limit() {
-			t.taken++
-			t.mu.Unlock()
-			return nil
-		}
-		if t.freed == nil {
-			t.freed = make(chan struct{})
-		}
-		freed := t.freed
-		t.mu.Unlock()
-		select {
-		case <-freed:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+// StepAside takes a pass out of the limit. One that waits for a server calls it, since a few slow
+// servers would otherwise hold up every installation.
+func StepAside(ctx context.Context) {
+	if end, limited := ctx.Value(turnKey{}).(func()); limited {
+		end()
 	}
 }
 
-func (t *turns) give() {
-	t.mu.Lock()
-	t.taken--
-	t.mu.Unlock()
-	t.reconsider()
+// turns is a queue for a number of places that can change.
+type turns struct {
+	mu      sync.Mutex
+	limit   func() int
+	taken   int
+	waiting []*turn
+	// edited holds the installations that have had no turn since their spec changed.
+	edited map[types.NamespacedName]bool
 }
 
+type turn struct {
+	key   types.NamespacedName
+	begun chan struct{}
+}
+
+func (t *turns) queue(key types.NamespacedName) *turn {
+	defer t.reconsider()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	next := &turn{key: key, begun: make(chan struct{})}
+	t.waiting = append(t.waiting, next)
+	return next
+}
+
+func (t *turns) leave(ended *turn) {
+	defer t.reconsider()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if i := slices.Index(t.waiting, ended); i >= 0 {
+		t.waiting = slices.Delete(t.waiting, i, i+1)
+	} else {
+		t.taken--
+	}
+}
+
+func (t *turns) prefer(key types.NamespacedName) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.edited == nil {
+		t.edited = map[types.NamespacedName]bool{}
+	}
+	t.edited[key] = true
+}
+
+// reconsider gives out the places that are free.
 func (t *turns) reconsider() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.freed != nil {
-		close(t.freed)
-		t.freed = nil
+	for len(t.waiting) > 0 && t.taken < t.limit() {
+		i := max(0, slices.IndexFunc(t.waiting, func(other *turn) bool { return t.edited[other.key] }))
+		delete(t.edited, t.waiting[i].key)
+		close(t.waiting[i].begun)
+		t.waiting, t.taken = slices.Delete(t.waiting, i, i+1), t.taken+1
 	}
 }

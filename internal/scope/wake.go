@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
@@ -69,6 +70,18 @@ func (v *View) enqueue(id installation, delay time.Duration) {
 	v.waker.mu.Unlock()
 	for _, q := range queues {
 		q.AddAfter(reconcile.Request{NamespacedName: id.key}, delay)
+	}
+}
+
+// hasten puts an installation ahead of those that merely have work under way.
+func (v *View) hasten(id installation) {
+	v.kinds[id.kind].turns.prefer(id.key)
+	v.waker.mu.Lock()
+	defer v.waker.mu.Unlock()
+	for _, q := range v.waker.queues[id.kind] {
+		if ranked, ranks := q.(priorityqueue.PriorityQueue[reconcile.Request]); ranks {
+			ranked.AddWithOpts(priorityqueue.AddOpts{Priority: new(1)}, reconcile.Request{NamespacedName: id.key})
+		}
 	}
 }
 
@@ -152,6 +165,9 @@ func (v *View) installationOptions(kind model.Kind) mirror.Options {
 				v.changed.Store(true)
 			}
 			v.wake(id)
+			if before != nil && after != nil && before.GetGeneration() != after.GetGeneration() {
+				v.hasten(id)
+			}
 			if kind == model.Keeper {
 				v.wakeReaders(reference{keeper: true, key: id.key})
 			}

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -133,6 +134,21 @@ func TestAHostIsReplacedOnlyIfAReplicaCanRefillIt(t *testing.T) {
 	w, claim, uid = replace(2)
 	w.finish()
 	assert.NotEqual(t, uid, w.api.Claims[claim].UID)
+}
+
+func TestReplacingAKeepersLeaderOutlastsTheElection(t *testing.T) {
+	for seed := range uint64(8) {
+		w := installed(t, keeperOf(3))
+		w.Seed = seed
+		host := w.status.HostStates[slices.IndexFunc(w.status.HostStates, func(h chiv1.HostStatus) bool { return h.Role == "leader" })].Name
+		uid := w.api.Claims[claimOf(host)].UID
+		w.annotate(plan.ReplaceHost, host+"="+string(uid))
+		w.ensemble.votesFrom = w.now.Add(15 * time.Second)
+		w.mustWaitFor(t, plan.NoQuorum)
+		require.False(t, w.await(time.Minute, func() bool { return w.waitsFor(plan.ChangeRefused) }))
+		w.finish()
+		assert.NotEqual(t, uid, w.api.Claims[claimOf(host)].UID)
+	}
 }
 
 func TestAMemberThatIsWithdrawnWhileItJoinsCostsNoQuorum(t *testing.T) {

@@ -36,6 +36,7 @@ const (
 	converges       invariant = "a good spec becomes ready"
 	equalsFresh     invariant = "what runs in the end equals a fresh install"
 	fallsSilent     invariant = "once converged, the operator writes nothing"
+	sameWithoutMemo invariant = "a plan is the same without the memo"
 	neverPanics     invariant = "nothing panics"
 )
 
@@ -236,7 +237,7 @@ func (w *world) checkClaimDeletion(host string) {
 		w.violate(keepsData, "the claim of %s was to be retained", host)
 	case w.deletion == "" && w.spec.has(host) && !w.replacing(host):
 		w.violate(keepsData, "the claim of %s is deleted while the spec has that host", host)
-	case w.spec.Keeper && slices.Contains(w.ensemble.committed, replicaOf(host)):
+	case w.spec.Keeper && slices.Contains(w.ensemble.committed, replicaOf(host)) && (!w.replacing(host) || !w.survivesLoss()):
 		w.violate(keepsQuorum, "the claim of %s is deleted while it is a member", host)
 	default:
 		w.checkLoss(host, d.replicated|d.plain)

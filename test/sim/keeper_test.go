@@ -29,6 +29,8 @@ type ensemble struct {
 	term    *server
 	since   time.Time
 	yielded *node
+	// votesFrom delays the next election.
+	votesFrom time.Time
 	// acknowledged is the length of the log that clients were told is safe.
 	acknowledged int
 	committed    []int
@@ -91,7 +93,7 @@ func (w *world) runKeeper() {
 			n.server.role = ""
 		}
 	}
-	if !w.dawdles() {
+	if !w.dawdles() && !w.now.Before(e.votesFrom) {
 		w.elect(hosts)
 	}
 	if e.leader != nil && w.replicate(hosts) && !w.dawdles() {

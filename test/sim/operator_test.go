@@ -18,6 +18,7 @@ import (
 type operator struct {
 	samples map[string]*sample
 	asks    map[string]snapshot.Ask
+	memo    plan.Memo
 	// woken is set when something has changed since the last pass, and wakeAt is that pass's requeue.
 	woken  bool
 	wakeAt time.Time
@@ -76,7 +77,10 @@ func (w *world) pass() error {
 		return w.deletionPass()
 	}
 	snap := w.snapshot()
-	next := plan.Planner{Waived: w.waived}.Next(w.inst, snap)
+	next := plan.Planner{Waived: w.waived, Memo: &w.operator.memo}.Next(w.inst, snap)
+	if w.Audited && !reflect.DeepEqual(next, plan.Planner{Waived: w.waived}.Next(w.inst, snap)) {
+		w.violate(sameWithoutMemo, "pass %d", w.passes)
+	}
 	w.beginPass(snap)
 	if w.operator.asks = next.Asks; next.Wake > 0 {
 		w.operator.wakeAt = w.now.Add(next.Wake)

@@ -57,6 +57,15 @@ func TestARunRepeatsExactly(t *testing.T) {
 	}
 }
 
+func TestTheMemoChangesNoPlan(t *testing.T) {
+	t.Parallel()
+	for seed := range 60 {
+		s := scenarios(seed%3 == 0).Example(seed)
+		s.Audited = true
+		require.Nil(t, s.run("", nil).violation, "scenario %d", seed)
+	}
+}
+
 // TestEachRuleIsNeeded takes out one rule at a time, and searches random scenarios for the harm
 // that it is there to prevent. Each begins with the edit that puts the rule to work.
 func TestEachRuleIsNeeded(t *testing.T) {
@@ -91,6 +100,6 @@ func BenchmarkPass(b *testing.B) {
 	snap := w.snapshot()
 	b.ReportAllocs()
 	for b.Loop() {
-		plan.Planner{}.Next(w.inst, snap)
+		plan.Planner{Memo: &w.operator.memo}.Next(w.inst, snap)
 	}
 }

@@ -85,6 +85,8 @@ type conditions struct {
 	// Seed decides how long everything takes. With zero, everything is as quick as it can be.
 	Seed    uint64
 	Traffic bool
+	// Audited plans every pass a second time, without the memo.
+	Audited bool
 }
 
 func newWorld(s spec, c conditions) *world {

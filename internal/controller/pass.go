@@ -29,7 +29,7 @@ import (
 
 const (
 	// cacheLag is how long the cache may take to show a write before the API server is read instead.
-	cacheLag = 2 * time.Second
+	cacheLag, cacheLagPerHost = 2 * time.Second, 20 * time.Millisecond
 	// restPerHost spaces passes. Each looks at every host, and every host's news would cause one.
 	restPerHost = 2 * time.Millisecond
 	// eager and patient bound the time between the samples that a plan waits on.
@@ -149,7 +149,8 @@ func (p *pass) children(ctx context.Context) (snapshot.Objects, bool, error) {
 	if err != nil || p.writes.Shown(objects) {
 		return objects, true, err
 	}
-	if time.Since(p.writes.Last()) < cacheLag {
+	// Reading all children costs the more, and a cache is the slower, the more hosts there are.
+	if time.Since(p.writes.Last()) < cacheLag+time.Duration(len(objects.StatefulSets))*cacheLagPerHost {
 		return objects, false, nil
 	}
 	if objects, err = p.view.LiveChildren(ctx, p.kind, p.key); err == nil {

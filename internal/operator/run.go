@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -33,6 +34,8 @@ const (
 	renewDeadline = 10 * time.Second
 	// shutdownGrace leaves time to release the Lease within a pod's usual 30 seconds.
 	shutdownGrace = 20 * time.Second
+	// gcPercent is low since most of the heap is caches, which Go's default would double in size.
+	gcPercent = 30
 )
 
 func run(ctx context.Context, f flags, log logger, lookupEnv func(string) (string, bool)) error {
@@ -41,6 +44,9 @@ func run(ctx context.Context, f flags, log logger, lookupEnv func(string) (strin
 		return value
 	}
 	log.install()
+	if getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	base, identity, err := connect(f, getenv)
 	if err != nil {
 		return err

@@ -31,16 +31,20 @@ type Memo struct {
 	settled table[any, struct{}]
 }
 
-// begin drops what the last pass had no use for, and everything if the installation has changed.
+// begin drops everything if the installation has changed.
 func (m *Memo) begin(inst *model.Installation, inputs string) {
 	if m.inst != inst || m.inputs != inputs {
 		*m = Memo{inst: inst, inputs: inputs}
 	}
-	for _, t := range []interface{ age() }{
+}
+
+// end drops what the pass had no use for, and with it the old versions of objects.
+func (m *Memo) end() {
+	for _, t := range []interface{ sweep() }{
 		&m.bases, &m.groups, &m.users, &m.listings, &m.opened, &m.choices, &m.templates,
 		&m.records, &m.boots, &m.applied, &m.nudges, &m.settled,
 	} {
-		t.age()
+		t.sweep()
 	}
 }
 
@@ -52,40 +56,53 @@ func (m *Memo) writes(key any, compare func() []Action) []Action {
 	}
 	actions := compare()
 	if len(actions) == 0 {
-		m.settled.current[key] = struct{}{}
+		m.settled.put(key, struct{}{})
 	}
 	return actions
 }
 
 // table holds results for as long as every pass asks for them.
 type table[K comparable, V any] struct {
-	current, last map[K]V
+	entries map[K]*entry[V]
 }
 
-func (t *table[K, V]) age() {
-	t.current, t.last = t.last, t.current
-	if clear(t.current); t.current == nil {
-		t.current = map[K]V{}
-	}
+type entry[V any] struct {
+	value V
+	used  bool
 }
 
-func (t *table[K, V]) find(key K) (V, bool) {
-	value, found := t.current[key]
-	if !found {
-		if value, found = t.last[key]; found {
-			t.current[key] = value
-		}
+func (t *table[K, V]) find(key K) (value V, found bool) {
+	e := t.entries[key]
+	if e == nil {
+		return value, false
 	}
-	return value, found
+	e.used = true
+	return e.value, true
+}
+
+func (t *table[K, V]) put(key K, value V) {
+	if t.entries == nil {
+		t.entries = map[K]*entry[V]{}
+	}
+	t.entries[key] = &entry[V]{value, true}
 }
 
 func (t *table[K, V]) get(key K, compute func() V) V {
 	value, found := t.find(key)
 	if !found {
 		value = compute()
-		t.current[key] = value
+		t.put(key, value)
 	}
 	return value
+}
+
+func (t *table[K, V]) sweep() {
+	for key, e := range t.entries {
+		if !e.used {
+			delete(t.entries, key)
+		}
+		e.used = false
+	}
 }
 
 // recall is read, for an annotation that passes meet again and again.

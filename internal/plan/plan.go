@@ -107,6 +107,7 @@ type pass struct {
 func (pl Planner) Next(inst *model.Installation, snap snapshot.Snapshot) Plan {
 	p := pl.begin(inst, snap)
 	p.run()
+	p.Memo.end()
 	return p.out
 }
 
@@ -176,7 +177,7 @@ func (p *Plan) ask(pod string, ask snapshot.Ask) {
 	}
 	old := p.Asks[pod]
 	p.Asks[pod] = snapshot.Ask{
-		Reload: old.Reload || ask.Reload, Inventory: old.Inventory || ask.Inventory, Trial: old.Trial || ask.Trial,
+		Fresh: old.Fresh || ask.Fresh, Reload: old.Reload || ask.Reload, Inventory: old.Inventory || ask.Inventory, Trial: old.Trial || ask.Trial,
 	}
 }
 

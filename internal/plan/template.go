@@ -12,14 +12,17 @@ import (
 type basis struct {
 	runtime string
 	files   model.Files
-	// trialDigest digests what a preflight vouches for in files.
-	trialDigest string
+	// bootDigest digests what in files only a restart applies, and trialDigest what a preflight vouches for.
+	bootDigest, trialDigest string
 }
 
 func (p *pass) basisOf(spec *model.Host) *basis {
 	return p.Memo.bases.get(spec, func() *basis {
 		files := render.HostFiles(p.inst, spec)
-		return &basis{runtime: revision.Runtime(p.inst, spec), files: files, trialDigest: revision.TrialDigest(files)}
+		return &basis{
+			runtime: revision.Runtime(p.inst, spec), files: files, trialDigest: revision.TrialDigest(files),
+			bootDigest: revision.NewPolicy(p.inst, model.ImageVersion(spec.Pod.Image())).Digest(revision.Host, files),
+		}
 	})
 }
 
@@ -68,7 +71,7 @@ func (p *pass) chooseRevisions(h *host, running revision.Boot) revision.Boot {
 			}
 		}
 		return revision.Choose(revision.Wanted{
-			Runtime: h.basis.runtime, Content: h.content, Policy: h.group.policy, Shared: h.group.boot,
+			Runtime: h.basis.runtime, Content: h.content, Policy: h.group.policy, Shared: h.group.boot, Own: h.basis.bootDigest,
 		}, running, stored)
 	})
 }

@@ -76,8 +76,8 @@ type Wanted struct {
 	Runtime string
 	Content Content
 	Policy  *Policy
-	// Shared is Policy.Digest of the Common and Users folders, which callers compute once.
-	Shared string
+	// Shared is Policy.Digest of the Common and Users folders, and Own that of the Host folder. Callers keep them.
+	Shared, Own string
 }
 
 // Choose returns the revisions for wanted. Those of running stay wherever stored agrees with
@@ -96,7 +96,7 @@ func Choose(wanted Wanted, running Boot, stored Content) Boot {
 	if next.GroupDigest != running.GroupDigest && (next.Runtime != running.Runtime || !agrees(Common, Users)) {
 		next.Group = otherThan(running.Group, next.GroupDigest)
 	}
-	next.OwnDigest = wanted.Policy.Digest(Host, wanted.Content[Host])
+	next.OwnDigest = wanted.Own
 	if next.Group != running.Group || next.OwnDigest != running.OwnDigest && !agrees(Host) {
 		next.Own = otherThan(running.Own, Digest(next.Group, next.OwnDigest))
 	}

@@ -93,7 +93,7 @@ func TestAValueFromAVariableNeverReachesARunningPod(t *testing.T) {
 
 func wanted(runtime string, common, host model.Files) revision.Wanted {
 	return revision.Wanted{
-		Runtime: runtime, Policy: policy(), Shared: policy().Digest(revision.Common, common),
+		Runtime: runtime, Policy: policy(), Shared: policy().Digest(revision.Common, common), Own: policy().Digest(revision.Host, host),
 		Content: revision.Content{revision.Common: common, revision.Users: nil, revision.Host: host},
 	}
 }

@@ -141,3 +141,31 @@ func TestTheWorkerLimitFollowsTheConfiguration(t *testing.T) {
 		expect(5)
 	})
 }
+
+func TestAnEditGoesFirstAndAPassThatStepsAsideFreesItsPlace(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		v := &View{kinds: map[model.Kind]*kindView{model.Keeper: {}}}
+		v.bounds.Store(boundsOf(&config.Config{KeeperWorkers: 1}))
+		started, aside := make(chan string, 3), make(chan struct{})
+		limited := v.Limit(model.Keeper, reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+			started <- request.Name
+			<-aside
+			StepAside(ctx)
+			<-ctx.Done()
+			return reconcile.Result{}, nil
+		}))
+		for _, name := range []string{"slow", "rolling", "edited"} {
+			go func() {
+				_, _ = limited.Reconcile(t.Context(), reconcile.Request{NamespacedName: types.NamespacedName{Name: name}})
+			}()
+			synctest.Wait()
+		}
+		v.hasten(installation{model.Keeper, types.NamespacedName{Name: "edited"}})
+		for _, name := range []string{"slow", "edited", "rolling"} {
+			synctest.Wait()
+			require.Len(t, started, 1)
+			assert.Equal(t, name, <-started)
+			aside <- struct{}{}
+		}
+	})
+}

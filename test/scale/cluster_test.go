@@ -94,7 +94,7 @@ spec:
     zookeeper: {nodes: [{host: keeper}]}
     clusters: [{name: main, layout: {shardsCount: %d, replicasCount: 2}}]
   templates:
-    podTemplates: [{name: server, spec: {schedulerName: %[3]s, containers: [{name: clickhouse, image: "clickhouse-server:25.8"}]}}]
+    podTemplates: [{name: server, spec: {nodeName: %[3]s, containers: [{name: clickhouse, image: "clickhouse-server:25.8"}]}}]
     volumeClaimTemplates: [{name: data, spec: {storageClassName: %[3]s, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]
 `, name, shards, simulated), object))
 	object, err := c.resources.Create(c.Context(), object, metav1.CreateOptions{})
@@ -131,7 +131,9 @@ func (c *cluster) await(name string, generation int64, holds func(chiv1.Status) 
 }
 
 func (c *cluster) awaitReady(name string, generation int64) {
-	c.await(name, generation, func(status chiv1.Status) bool { return meta.IsStatusConditionTrue(status.Conditions, chiv1.ConditionReady) })
+	c.await(name, generation, func(status chiv1.Status) bool {
+		return meta.IsStatusConditionTrue(status.Conditions, chiv1.ConditionReady)
+	})
 }
 
 // largestKiB returns the size of the largest installation or Secret. No other object grows with the number of hosts.

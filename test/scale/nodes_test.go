@@ -20,16 +20,18 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/informers"
 	listers "k8s.io/client-go/listers/core/v1"
 	"k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/hearth-operator/hearth/internal/revision"
 	"github.com/hearth-operator/hearth/internal/snapshot"
 )
 
 const (
-	// simulated names a scheduler and a storage class that do not exist, so the lab's own leave them alone.
+	// simulated names the node and the storage class.
 	simulated = "simulated"
 	podRange  = "10.89.0.0/16"
 	// startTime is how long a server takes to start, and syncPeriod how often a kubelet refreshes volumes unasked.
@@ -72,9 +74,23 @@ func startNodes(tb testing.TB, namespace string) *nodes {
 		AddFunc: func(claim any) { n.provision(claim.(*corev1.PersistentVolumeClaim)) },
 	})
 	require.NoError(tb, err)
+	n.register(tb)
 	factory.Start(tb.Context().Done())
 	factory.WaitForCacheSync(tb.Context().Done())
 	return n
+}
+
+// register makes the node, which takes only pods that name it, and keeps it alive.
+func (n *nodes) register(tb testing.TB) {
+	_, err := kube.CoreV1().Nodes().Create(n.ctx, &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: simulated}, Spec: corev1.NodeSpec{Unschedulable: true},
+	}, metav1.CreateOptions{})
+	require.NoError(tb, client.IgnoreAlreadyExists(err))
+	go wait.UntilWithContext(n.ctx, func(ctx context.Context) {
+		// The lab allows for several missed beats.
+		_, _ = kube.CoreV1().Nodes().PatchStatus(ctx, simulated, fmt.Appendf(nil,
+			`{"status": {"conditions": [{"type": "Ready", "status": "True", "lastHeartbeatTime": %q}]}}`, time.Now().UTC().Format(time.RFC3339)))
+	}, time.Minute)
 }
 
 func (n *nodes) provision(claim *corev1.PersistentVolumeClaim) {
@@ -102,6 +118,10 @@ func (n *nodes) podChanged(before, after any) {
 		n.podAdded(pod)
 		return
 	}
+	if pod.DeletionTimestamp != nil && old.DeletionTimestamp == nil {
+		n.podDeleted(pod)
+		go n.confirmEnd(pod)
+	}
 	if changed, runs := n.pods.Load(pod.UID); runs && (!maps.Equal(old.Annotations, pod.Annotations) || !maps.Equal(old.Labels, pod.Labels)) {
 		select {
 		case changed.(chan struct{}) <- struct{}{}:
@@ -117,6 +137,13 @@ func (n *nodes) podDeleted(gone any) {
 	if changed, runs := n.pods.LoadAndDelete(gone.(*corev1.Pod).UID); runs {
 		close(changed.(chan struct{}))
 	}
+}
+
+func (n *nodes) confirmEnd(pod *corev1.Pod) {
+	// If this fails, the benchmark does, since the pod is never replaced.
+	_ = kube.CoreV1().Pods(pod.Namespace).Delete(n.ctx, pod.Name, metav1.DeleteOptions{
+		GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(pod.UID)),
+	})
 }
 
 // runPod starts a pod's server, and refreshes its volumes when a kubelet would.

@@ -44,8 +44,8 @@ func startOperator(tb testing.TB, namespace string) *operator {
 
 // cost is what the operator has used.
 type cost struct {
-	cpu              time.Duration
-	requests, passes float64
+	cpu      time.Duration
+	requests float64
 }
 
 func (o *operator) cost() cost {
@@ -53,7 +53,7 @@ func (o *operator) cost() cost {
 	require.NoError(o.tb, err)
 	counters, err := o.counters()
 	require.NoError(o.tb, err)
-	return cost{time.Duration(stat.CPUTime() * float64(time.Second)), counters["rest_client_requests_total"], counters["controller_runtime_reconcile_total"]}
+	return cost{time.Duration(stat.CPUTime() * float64(time.Second)), counters["rest_client_requests_total"]}
 }
 
 // peakMiB returns the most memory that the process has had resident.

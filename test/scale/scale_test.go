@@ -20,7 +20,7 @@ func measure(b *testing.B, c *cluster, operation string, hosts int, run func()) 
 	b.ReportMetric((after.cpu-before.cpu).Seconds()*1000/float64(hosts), operation+"-cpu-ms/host")
 	b.ReportMetric((after.requests-before.requests)/float64(hosts), operation+"-requests/host")
 	b.ReportMetric(float64(c.nodes.statements.Load()-statements)/float64(hosts), operation+"-statements/host")
-	b.ReportMetric(after.passes-before.passes, operation+"-passes")
+	b.Logf("%s: %+v, %.0f MiB so far", operation, took, c.operator.peakMiB())
 }
 
 // BenchmarkOneInstallation creates an installation, adds a user, and rolls it in half its shards at once.

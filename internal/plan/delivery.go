@@ -1,8 +1,11 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/hearth-operator/hearth/internal/model"
 	"github.com/hearth-operator/hearth/internal/revision"
@@ -48,7 +51,7 @@ func (p *pass) planDelivery() {
 		deferred := !urgent && last.Digest != digest && (edited || behind) && (gathering || p.before(last.Since.Add(p.roundTime())))
 		// Swapping a folder under a server that is reading it at its start can end that server.
 		if !deferred && (p.inst.Kind == model.Keeper || h.health.state != stateStarting || h.server.Answers || h.server.Denied) {
-			p.nudge(h, last, digest, edited, behind)
+			h.next.nudge = p.nudge(last, digest, edited, behind)
 		}
 		if h.server.Answers && (behind || unconfirmed && !h.server.Reloaded) {
 			if !deferred {
@@ -64,7 +67,7 @@ func (p *pass) planDelivery() {
 // gathersNews reports whether changes of routing and addresses can wait: a wave of restarts is under
 // way, which brings more of them, and nothing depends on them yet.
 func (p *pass) gathersNews() bool {
-	if p.config.peersLoaded != nil || len(p.leaving) > 0 {
+	if awaited := p.config.peersLoaded != nil && !*p.config.peersLoaded; awaited || len(p.leaving) > 0 || len(p.out.Waits) == 0 {
 		return false
 	}
 	var latest time.Time
@@ -72,11 +75,12 @@ func (p *pass) gathersNews() bool {
 		if !h.admits(h.next.record) {
 			return false
 		}
-		if turn := h.next.record.Turn; turn != nil && turn.Since.After(latest) {
+		if turn := cmp.Or(h.next.record.Turn, h.record.Turn); turn != nil && turn.Since.After(latest) {
 			latest = turn.Since
 		}
 	}
-	return p.before(latest.Add(waveSpan))
+	nextWave := slices.ContainsFunc(p.hosts, (*host).due) && slices.ContainsFunc(p.out.Waits, func(wait Wait) bool { return wait.Reason == Probing })
+	return nextWave || p.before(latest.Add(waveSpan))
 }
 
 // roundTime is the least time between two rounds of nudges.
@@ -84,16 +88,32 @@ func (p *pass) roundTime() time.Duration {
 	return time.Duration(len(p.hosts)) * nudgeCost
 }
 
-// nudge annotates a pod at growing intervals until its server has the content with that digest.
-func (p *pass) nudge(h *host, last nudged, digest string, edited, behind bool) {
+// nudge returns a new annotation for a pod, at growing intervals until its server has the content
+// with that digest. It is empty in between.
+func (p *pass) nudge(last nudged, digest string, edited, behind bool) string {
 	// Keeper cannot be asked what it has loaded, so it gets a second nudge for good measure.
 	again := behind && last.Count < nudges || p.inst.Kind == model.Keeper && last.Count == 1
 	switch {
 	case last.Digest != digest && (edited || behind):
-		h.next.nudge = encode(nudged{Digest: digest, Since: p.snap.Now, Count: 1})
+		return encode(nudged{Digest: digest, Since: p.snap.Now, Count: 1})
 	case last.Digest == digest && again && !p.before(last.Since.Add((time.Second+p.roundTime())<<last.Count)):
 		last.Count++
-		h.next.nudge = encode(last)
+		return encode(last)
+	default:
+		return ""
+	}
+}
+
+// nudgeLeavingLeader hurries the Raft file to a leader that the spec no longer has: only it acts on that file.
+func (p *pass) nudgeLeavingLeader(pod *corev1.Pod) {
+	if !p.ensemble.changing || pod == nil || pod.Name != p.ensemble.leader || pod.DeletionTimestamp != nil {
+		return
+	}
+	last := recall(&p.Memo.nudges, pod.Annotations[nudgeKey])
+	if nudge := p.nudge(last, p.marker(p.config.topology[0]), true, false); nudge != "" {
+		next := *pod
+		next.Annotations = merged(pod.Annotations, map[string]string{nudgeKey: nudge})
+		p.out.add(Act, Step{Actions: []Action{Patch{Old: pod, New: &next}}, Optional: true})
 	}
 }
 

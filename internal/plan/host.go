@@ -79,6 +79,7 @@ func (p *pass) viewHosts() {
 			p.leaving = append(p.leaving, p.snap.StatefulSets[name])
 		}
 	}
+	p.keepReleases(states)
 }
 
 func (p *pass) viewHost(spec *model.Host, last chiv1.HostStatus) *host {

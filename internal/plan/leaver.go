@@ -19,6 +19,22 @@ import (
 // fileDelay is how long a kubelet may take to show a member a new file, if it misses every nudge.
 const fileDelay = 90 * time.Second
 
+// nextLeaver returns the place in the file of the member to remove next; -1 for none. One that is
+// down goes first, since the quorum of a smaller ensemble could depend on it.
+func (p *pass) nextLeaver() int {
+	next := -1
+	for i, m := range slices.Backward(p.ensemble.file) {
+		switch {
+		case m.ID < len(p.hosts):
+		case !p.snap.Servers[p.memberPod(m)].Synced:
+			return i
+		case next < 0:
+			next = i
+		}
+	}
+	return next
+}
+
 // removeMember deletes a Keeper member once the ensemble has committed to doing without it. Until
 // then it stops and starts with the others, who may need its vote.
 func (p *pass) removeMember(r *removal) {
@@ -30,6 +46,7 @@ func (p *pass) removeMember(r *removal) {
 		p.deleteHost(r, guard...)
 		return
 	}
+	p.nudgeLeavingLeader(r.pod)
 	if next := *r.set; !ptr.Equal(next.Spec.Replicas, replicas(!p.inst.Stopped)) {
 		next.Spec.Replicas = replicas(!p.inst.Stopped)
 		p.out.add(Act, Step{Host: r.set.Name, Actions: []Action{Patch{Old: r.set, New: &next}}})
@@ -82,7 +99,9 @@ func (p *pass) raftNotes(files model.Files) map[string]string {
 func (p *pass) relistDropped() {
 	e := &p.ensemble
 	for _, h := range p.hosts {
-		if h.served() && p.hasData(h) && !e.lists(h.ReplicaIndex) && !serverRuns(h.pod) {
+		// A founder votes from the start, and may have been dropped before it was ever admitted.
+		voted := h.served() && p.hasData(h) || !h.served() && h.record.Founder
+		if voted && !e.lists(h.ReplicaIndex) && !serverRuns(h.pod) {
 			e.file = append(e.file, member(h))
 		}
 	}

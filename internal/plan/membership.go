@@ -164,6 +164,9 @@ func (p *pass) stepMembership() {
 			e.file = append(e.file, member(h))
 		}
 	case e.committed == nil:
+		for _, m := range e.file {
+			p.out.ask(p.memberPod(m), snapshot.Ask{}) // Any of them may be elected at any moment.
+		}
 		p.relistDropped()
 		e.changing = !settled
 		if !e.founding {
@@ -174,7 +177,7 @@ func (p *pass) stepMembership() {
 		p.awaitCommit()
 	case !settled:
 		e.changing = true
-		p.nextMember(listed)
+		p.nextMember()
 	}
 }
 
@@ -242,10 +245,10 @@ func (p *pass) reconfigure(request Reconfigure) {
 }
 
 // nextMember adds or removes one member, if all that stay are in sync.
-func (p *pass) nextMember(listed []int) {
+func (p *pass) nextMember() {
 	e := &p.ensemble
 	joiner := slices.IndexFunc(p.hosts, func(h *host) bool { return !e.lists(h.ReplicaIndex) })
-	leaver := slices.IndexFunc(e.file, func(m render.Member) bool { return m.ID == listed[len(listed)-1] && m.ID >= len(p.hosts) })
+	leaver := p.nextLeaver()
 	var staying []*host
 	for _, h := range p.hosts {
 		if !e.lists(h.ReplicaIndex) {

@@ -86,23 +86,10 @@ func converged(t *testing.T, inst *model.Installation) snapshot.Snapshot {
 }
 
 func keep(snap snapshot.Snapshot, object client.Object) {
-	switch object := object.(type) {
-	case *corev1.Secret:
-		snap.Secrets[object.Name] = object
-	case *corev1.Service:
-		snap.Services[object.Name] = object
-	case *policyv1.PodDisruptionBudget:
-		snap.Budgets[object.Name] = object
-	case *corev1.PersistentVolumeClaim:
-		snap.Claims[object.Name] = object
-	case *corev1.Pod:
-		snap.Pods[object.Name] = object
-	case *appsv1.StatefulSet:
-		if snap.StatefulSets[object.Name] == nil {
-			startPod(snap, object)
-		}
-		snap.StatefulSets[object.Name] = object
+	if set, ok := object.(*appsv1.StatefulSet); ok && snap.StatefulSets[set.Name] == nil {
+		startPod(snap, set)
 	}
+	snap.Put(object)
 }
 
 func startPod(snap snapshot.Snapshot, set *appsv1.StatefulSet) {

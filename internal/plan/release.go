@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -30,9 +31,25 @@ func (p *pass) release(h *host, last chiv1.HostStatus, running revision.Boot) {
 		p.out.WriteAhead = true
 	}
 	requested := h.wanted.Boot.Request != running.Request || h.restartAsked()
-	h.asked = last.Released || edited || newTask || requested || p.inst.RollHeld || h.record.RolledBack != ""
+	takenBack := last.Name == "" && slices.Contains(progress.Done, releaseKey(h.Name))
+	h.asked = last.Released || takenBack || edited || newTask || requested || p.inst.RollHeld || h.record.RolledBack != ""
 	// Nothing is lost by replacing a host that never served.
 	h.released = h.asked || h.set != nil && !h.served()
+}
+
+// keepReleases remembers that the owner asked for a restart of hosts that status no longer lists,
+// because they are leaving. The spec may yet take them back.
+func (p *pass) keepReleases(states map[string]chiv1.HostStatus) {
+	asked := slices.ContainsFunc(p.hosts, func(h *host) bool { return h.asked })
+	for _, set := range p.leaving {
+		if key := releaseKey(set.Name); !p.done(key) && (asked || states[set.Name].Released) {
+			p.out.report.markDone(key)
+		}
+	}
+}
+
+func releaseKey(host string) string {
+	return "released/" + host
 }
 
 // restartRequest identifies the rolls that the owner asks for outright, as GENERATION/ANNOTATION.

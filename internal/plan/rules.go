@@ -153,8 +153,9 @@ func (p *pass) awaitsCanary(h *host) *Wait {
 	if h.forfeit() || h.record.Turn != nil || len(p.turns.out) == 0 || p.turns.proven[h.shape()] {
 		return nil
 	}
-	// A lone canary cannot serve in a Keeper whose other members all fail, so those are mended with it.
-	if p.inst.Kind == model.Keeper && p.ensemble.committed == nil && h.health.down && h.health.reason == HostFailing {
+	// A lone canary cannot serve in a Keeper whose other members cannot start, so those are mended with it.
+	if p.inst.Kind == model.Keeper && p.ensemble.committed == nil && h.health.down &&
+		(h.health.reason == HostFailing || p.lacksConfig(&h.applied.Spec)) {
 		return nil
 	}
 	return waitf(Canary, "%s takes the change first", p.turns.out[0].Name)

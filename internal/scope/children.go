@@ -31,24 +31,16 @@ type childKind struct {
 	list client.ObjectList
 	// preflight is set for the kinds that a preflight consists of.
 	preflight bool
-	put       func(into *snapshot.Objects, objects []client.Object)
 }
 
 var childKinds = []childKind{
-	{"StatefulSets", &appsv1.StatefulSetList{}, false, func(o *snapshot.Objects, all []client.Object) { fill(&o.StatefulSets, all) }},
-	{"pods", &corev1.PodList{}, true, func(o *snapshot.Objects, all []client.Object) { fill(&o.Pods, all) }},
-	{"Secrets", &corev1.SecretList{}, true, func(o *snapshot.Objects, all []client.Object) { fill(&o.Secrets, all) }},
-	{"ConfigMaps", &corev1.ConfigMapList{}, false, func(o *snapshot.Objects, all []client.Object) { fill(&o.ConfigMaps, all) }},
-	{"Services", &corev1.ServiceList{}, false, func(o *snapshot.Objects, all []client.Object) { fill(&o.Services, all) }},
-	{"volume claims", &corev1.PersistentVolumeClaimList{}, false, func(o *snapshot.Objects, all []client.Object) { fill(&o.Claims, all) }},
-	{"disruption budgets", &policyv1.PodDisruptionBudgetList{}, false, func(o *snapshot.Objects, all []client.Object) { fill(&o.Budgets, all) }},
-}
-
-func fill[T client.Object](byName *map[string]T, objects []client.Object) {
-	*byName = make(map[string]T, len(objects))
-	for _, object := range objects {
-		(*byName)[object.GetName()] = object.(T)
-	}
+	{"StatefulSets", &appsv1.StatefulSetList{}, false},
+	{"pods", &corev1.PodList{}, true},
+	{"Secrets", &corev1.SecretList{}, true},
+	{"ConfigMaps", &corev1.ConfigMapList{}, false},
+	{"Services", &corev1.ServiceList{}, false},
+	{"volume claims", &corev1.PersistentVolumeClaimList{}, false},
+	{"disruption budgets", &policyv1.PodDisruptionBudgetList{}, false},
 }
 
 // ownerLabels returns the labels that may name a child's installation.
@@ -110,12 +102,14 @@ func (v *View) childOptions(kind model.Kind, child childKind) mirror.Options {
 func (v *View) Children(_ context.Context, kind model.Kind, key types.NamespacedName) (snapshot.Objects, error) {
 	return parking(v, installation{kind, key}, func() (snapshot.Objects, error) {
 		var objects snapshot.Objects
-		for i, child := range childKinds {
+		for i := range childKinds {
 			m, err := v.kinds[kind].children[i].in(key.Namespace)
 			if err != nil {
 				return snapshot.Objects{}, err
 			}
-			child.put(&objects, m.ByIndex(byOwner, ownerOf(key)))
+			for _, child := range m.ByIndex(byOwner, ownerOf(key)) {
+				objects.Put(child)
+			}
 		}
 		return objects, nil
 	})
@@ -136,7 +130,9 @@ func ListChildren(ctx context.Context, c client.Reader, kind model.Kind, key typ
 			if err != nil {
 				return fmt.Errorf("list the %s of %s: %w", child.noun, key, err)
 			}
-			child.put(&objects, found) // Each kind has a field of its own.
+			for _, object := range found {
+				objects.Put(object) // Each kind has a field of its own.
+			}
 			return nil
 		})
 	}

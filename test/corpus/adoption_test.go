@@ -65,22 +65,7 @@ func running(t *testing.T, inst *model.Installation, objects []*unstructured.Uns
 
 func put(snap *snapshot.Snapshot, object client.Object) {
 	object.SetUID(types.UID(object.GetName()))
-	switch object := object.(type) {
-	case *appsv1.StatefulSet:
-		snap.StatefulSets[object.Name] = object
-	case *corev1.Pod:
-		snap.Pods[object.Name] = object
-	case *corev1.Secret:
-		snap.Secrets[object.Name] = object
-	case *corev1.ConfigMap:
-		snap.ConfigMaps[object.Name] = object
-	case *corev1.Service:
-		snap.Services[object.Name] = object
-	case *corev1.PersistentVolumeClaim:
-		snap.Claims[object.Name] = object
-	case *policyv1.PodDisruptionBudget:
-		snap.Budgets[object.Name] = object
-	}
+	snap.Put(object)
 }
 
 // answer has every server healthy, on whatever its ConfigMaps hold now.

@@ -161,6 +161,46 @@ func TestAMemberThatIsWithdrawnWhileItJoinsCostsNoQuorum(t *testing.T) {
 	}
 }
 
+func TestAMemberThatIsDownLeavesFirst(t *testing.T) {
+	w := installed(t, keeperOf(3))
+	w.loadSlowly(w.node(0, 1))
+	scaleTo(1, 1)(w)
+	w.wait(20 * time.Second)
+	assert.Contains(t, w.trace.String(), "membership [0 2] is committed")
+	w.finish()
+}
+
+func TestAStoppedKeeperWhoseRevisionIsDeletedStartsOnTheNext(t *testing.T) {
+	w := installed(t, keeperOf(3))
+	revision := w.api.Secrets[commonConfig(&w.node(0, 0).pod.Spec)]
+	w.edit(func(s *spec) { s.Stop, s.Restart = true, 1 })
+	w.wait(10 * time.Second)
+	require.NoError(t, w.remove(revision, false))
+	w.finish()
+}
+
+func TestAHostThatIsTakenBackGetsTheRestartThatItsOwnerAskedFor(t *testing.T) {
+	w := installed(t, keeperOf(3))
+	w.upgrade()
+	w.mustWaitFor(t, plan.Restarting)
+	scaleTo(1, 1)(w)
+	w.wait(time.Second)
+	w.reconfigureOperator(0)
+	w.wait(time.Second)
+	scaleTo(1, 3)(w)
+	w.finish()
+}
+
+func TestARollNudgesEachPodOnceForEachWave(t *testing.T) {
+	w := installed(t, grid(3, 2))
+	w.Traffic = false
+	w.wait(2 * time.Minute)
+	w.askForRestart()
+	w.settle()
+	const waves, labels = 4, 2
+	assert.LessOrEqual(t, strings.Count(w.trace.String(), "patch Pod "+w.node(2, 1).pod.Name), waves+1+labels)
+}
+
 func TestAKeeperShrinksAcrossAStop(t *testing.T) {
 	for delay := range 8 {
 		w := installed(t, keeperOf(3))

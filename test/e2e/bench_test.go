@@ -150,6 +150,10 @@ func BenchmarkAgainstTheFloor(b *testing.B) {
 			hearth.run("", "patch", "chi/db", "--type=merge", "-p", `{"spec":{"restart":"RollingUpdate"}}`)
 			hearth.untilReady()
 		})
+		timed("refusal-s", func() {
+			hearth.run("", "patch", "chi/db", "--type=merge", "-p", `{"spec":{"configuration":{"settings":{"merge_tree/no_such_setting":1}}}}`)
+			hearth.run("", "wait", "chi/db", "--for=condition=Stalled", "--timeout=2m")
+		})
 		hearth.run("", "delete", "chi/db")
 	}
 	for metric, total := range totals {

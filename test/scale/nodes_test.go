@@ -26,6 +26,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/hearth-operator/hearth/internal/model"
 	"github.com/hearth-operator/hearth/internal/revision"
 	"github.com/hearth-operator/hearth/internal/snapshot"
 )
@@ -45,11 +46,13 @@ const (
 type nodes struct {
 	ctx     context.Context
 	secrets listers.SecretNamespaceLister
+	listed  listers.PodNamespaceLister
 	// pods holds a kubelet's channel by pod UID, and servers a server by address.
 	pods, servers sync.Map
 	addresses     atomic.Int32
 	statements    atomic.Int64
-	busy          atomic.Bool
+	// busy gives every server that the Services select a steady flow of queries.
+	busy atomic.Bool
 }
 
 func startNodes(tb testing.TB, namespace string) *nodes {
@@ -58,7 +61,7 @@ func startNodes(tb testing.TB, namespace string) *nodes {
 	require.NoError(tb, err, "%s", output)
 	factory := informers.NewSharedInformerFactoryWithOptions(kube, 0, informers.WithNamespace(namespace))
 	core := factory.Core().V1()
-	n := &nodes{ctx: tb.Context(), secrets: core.Secrets().Lister().Secrets(namespace)}
+	n := &nodes{ctx: tb.Context(), secrets: core.Secrets().Lister().Secrets(namespace), listed: core.Pods().Lister().Pods(namespace)}
 
 	listener, err := new(net.ListenConfig).Listen(tb.Context(), "tcp", ":8123")
 	require.NoError(tb, err)
@@ -150,7 +153,7 @@ func (n *nodes) confirmEnd(pod *corev1.Pod) {
 func (n *nodes) runPod(pod *corev1.Pod, changed <-chan struct{}) {
 	number := n.addresses.Add(1)
 	address := net.IPv4(10, 89, byte(number>>8), byte(number)).String()
-	s := &server{busy: n.busy.Load, silent: strings.Contains(pod.Name, silentPrefix)}
+	s := &server{busy: func() bool { return n.hasClients(pod.Name) }, silent: strings.Contains(pod.Name, silentPrefix)}
 	defer n.servers.Delete(address)
 	started := false
 	for next := time.After(startTime); ; {
@@ -176,6 +179,11 @@ func (n *nodes) runPod(pod *corev1.Pod, changed <-chan struct{}) {
 		}
 		next = time.After(map[bool]time.Duration{true: syncPeriod, false: startTime}[started])
 	}
+}
+
+func (n *nodes) hasClients(name string) bool {
+	pod, err := n.listed.Get(name)
+	return n.busy.Load() && err == nil && pod.Labels[model.ClickHouse.Label("ready")] == "yes"
 }
 
 func (n *nodes) markers(pod *corev1.Pod) (markers []string, complete bool) {

@@ -20,7 +20,7 @@ func measure(b *testing.B, c *cluster, operation string, hosts int, run func()) 
 	b.ReportMetric((after.cpu-before.cpu).Seconds()*1000/float64(hosts), operation+"-cpu-ms/host")
 	b.ReportMetric((after.requests-before.requests)/float64(hosts), operation+"-requests/host")
 	b.ReportMetric(float64(c.nodes.statements.Load()-statements)/float64(hosts), operation+"-statements/host")
-	b.Logf("%s: %+v, %.0f MiB so far", operation, took, c.operator.peakMiB())
+	b.ReportMetric(c.operator.peakMiB(), operation+"-peak-MiB")
 }
 
 // BenchmarkOneInstallation creates an installation, adds a user, and rolls it in half its shards at once.
@@ -31,17 +31,17 @@ func BenchmarkOneInstallation(b *testing.B) {
 			measure(b, c, "create", hosts, func() { c.awaitReady("db", c.create("db", hosts/2)) })
 			measure(b, c, "user", hosts, func() { c.awaitReady("db", c.edit("db", "{configuration: {users: {new/password: new}}}")) })
 			measure(b, c, "roll", hosts, func() { c.awaitReady("db", c.roll("db", hosts/4)) })
-			b.ReportMetric(c.operator.peakMiB(), "peak-MiB")
 			b.ReportMetric(c.largestKiB(), "largest-KiB")
 		})
 	}
 }
 
-// BenchmarkWaves rolls 100 shards of 2 at several settings of concurrency.
+// BenchmarkWaves rolls 100 shards of 2 under load, at several settings of concurrency.
 func BenchmarkWaves(b *testing.B) {
 	const shards = 100
 	c := newCluster(b)
 	c.awaitReady("db", c.create("db", shards))
+	c.nodes.busy.Store(true)
 	for _, concurrency := range []int{100, 25, 10} {
 		b.Run(fmt.Sprint(concurrency, "shards"), func(b *testing.B) {
 			began, waves := time.Now(), 1+2*shards/concurrency
@@ -59,6 +59,11 @@ func BenchmarkManyInstallations(b *testing.B) {
 	c := newCluster(b)
 	for i := range silent {
 		c.create(fmt.Sprint(silentPrefix, i), 1)
+	}
+	for i := range silent {
+		c.await(fmt.Sprint(silentPrefix, i), 1, func(status chiv1.Status) bool { return status.HostStates[0].State == "Unreachable" })
+		// Each of their passes now waits for a Keeper that takes the connection and says nothing.
+		c.edit(fmt.Sprint(silentPrefix, i), "{configuration: {zookeeper: {root: /db, nodes: [{host: 127.0.0.1, port: 8123}]}}}")
 	}
 	names := []string{"edited"}
 	for i := range rolling {

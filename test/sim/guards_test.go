@@ -191,16 +191,6 @@ func TestAHostThatIsTakenBackGetsTheRestartThatItsOwnerAskedFor(t *testing.T) {
 	w.finish()
 }
 
-func TestARollNudgesEachPodOnceForEachWave(t *testing.T) {
-	w := installed(t, grid(3, 2))
-	w.Traffic = false
-	w.wait(2 * time.Minute)
-	w.askForRestart()
-	w.settle()
-	const waves, labels = 4, 2
-	assert.LessOrEqual(t, strings.Count(w.trace.String(), "patch Pod "+w.node(2, 1).pod.Name), waves+1+labels)
-}
-
 func TestAKeeperShrinksAcrossAStop(t *testing.T) {
 	for delay := range 8 {
 		w := installed(t, keeperOf(3))

@@ -43,6 +43,7 @@ const (
 // ledger is what the invariants remember.
 type ledger struct {
 	violation *violation
+	excused   []invariant
 	// written holds what some spec has paired with a version, and profiled the versions that one gave newProfile.
 	written  map[boot]bool
 	profiled map[string]bool

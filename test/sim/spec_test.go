@@ -73,7 +73,7 @@ type spec struct {
 	// These count edits.
 	Reload, Password, Label, PodAnnotation, Task, Size int
 
-	Stop, Retain, Rollback, Serial, Reconfiguration bool
+	Stop, Retain, Rollback, Ignore, Include, Serial, Reconfiguration bool
 }
 
 func (s spec) kind() model.Kind {
@@ -112,6 +112,12 @@ func (s spec) object(generation int64) *unstructured.Unstructured {
 	reconcile := fields{}
 	if s.Rollback {
 		reconcile["statefulSet"] = fields{"update": fields{"onFailure": "rollback"}}
+	}
+	if s.Ignore {
+		reconcile["statefulSet"] = fields{"update": fields{"onFailure": "ignore"}}
+	}
+	if s.Include {
+		reconcile["host"] = fields{"wait": fields{"include": "yes"}}
 	}
 	if s.Serial {
 		reconcile["runtime"] = fields{"reconcileShardsThreadsNumber": int64(1)}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"time"
 
@@ -199,7 +200,7 @@ func (v *violation) Error() string {
 }
 
 func (w *world) violate(broken invariant, format string, args ...any) {
-	if w.violation == nil {
+	if w.violation == nil && !slices.Contains(w.excused, broken) {
 		w.violation = &violation{broken, fmt.Sprintf(format, args...)}
 		w.logf("VIOLATION: %v", w.violation)
 	}

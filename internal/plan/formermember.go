@@ -1,6 +1,8 @@
 package plan
 
 import (
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/hearth-operator/hearth/internal/model"
 )
 
@@ -11,13 +13,20 @@ const formerMemberKey = model.Prefix + "former-member"
 func markFormerMember(r *removal) []Action {
 	name := dataMount(model.Keeper, &r.set.Spec.Template.Spec) + "-" + r.set.Name + "-0"
 	for _, live := range r.kept {
-		if live.Name == name && live.Annotations[formerMemberKey] == "" {
-			next := *live
-			next.Annotations = merged(live.Annotations, map[string]string{formerMemberKey: "true"})
-			return []Action{Patch{Old: live, New: &next}}
+		if live.Name == name {
+			return markFormer(live)
 		}
 	}
 	return nil
+}
+
+func markFormer(live *corev1.PersistentVolumeClaim) []Action {
+	if live.Annotations[formerMemberKey] != "" {
+		return nil
+	}
+	next := *live
+	next.Annotations = merged(live.Annotations, map[string]string{formerMemberKey: "true"})
+	return []Action{Patch{Old: live, New: &next}}
 }
 
 // formerVolume keeps a new member from starting on the log of one that left. The membership stored

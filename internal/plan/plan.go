@@ -139,6 +139,7 @@ func (p *pass) run() {
 		p.planServices()
 		p.planBudgets()
 		p.planRemoval()
+		p.planStrayClaims()
 		p.planTidying()
 		p.planZero()
 		p.planClusterHooks()

@@ -9,21 +9,25 @@ import (
 	"github.com/hearth-operator/hearth/internal/model"
 )
 
+// place is a host's cluster, shard and replica, as its labels give them.
+type place [3]string
+
+func placeOf(kind model.Kind, labels map[string]string) place {
+	return place{labels[kind.Label("cluster")], labels[kind.Label("shard")], labels[kind.Label("replica")]}
+}
+
 // keepSelectors returns the hosts with the replica label that their StatefulSets already
 // select. That label follows a host's position, so removing a named host shifts its successors',
 // and a selector cannot change. A new host whose label is thereby taken gets a free one.
 func keepSelectors(inst *model.Installation, sets map[string]*appsv1.StatefulSet) []*model.Host {
-	cluster, shard, replica := inst.Kind.Label("cluster"), inst.Kind.Label("shard"), inst.Kind.Label("replica")
-	place := func(labels map[string]string) [3]string {
-		return [3]string{labels[cluster], labels[shard], labels[replica]}
-	}
-	taken := make(map[[3]string]bool, len(sets))
+	replica := inst.Kind.Label("replica")
+	taken := make(map[place]bool, len(sets))
 	for _, set := range sets {
-		taken[place(set.Spec.Selector.MatchLabels)] = true
+		taken[placeOf(inst.Kind, set.Spec.Selector.MatchLabels)] = true
 	}
 	hosts := make([]*model.Host, len(inst.Hosts))
 	for i, host := range inst.Hosts {
-		at := place(host.Selector)
+		at := placeOf(inst.Kind, host.Selector)
 		if set := sets[host.Name]; set != nil {
 			at[2] = set.Spec.Selector.MatchLabels[replica]
 		} else {

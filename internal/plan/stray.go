@@ -1,8 +1,10 @@
 package plan
 
 import (
+	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -43,4 +45,32 @@ func (p *pass) adoptsStrays() bool {
 		p.out.wait(Removing, host, "it is being removed")
 	}
 	return len(strays) > 0
+}
+
+// planStrayClaims looks after the claims of hosts that left the spec while they had neither a
+// StatefulSet nor a pod. Nobody can say what those hold, so they stay, and status says so.
+func (p *pass) planStrayClaims() {
+	taken := make(map[place]bool, len(p.hosts))
+	for _, h := range p.hosts {
+		taken[placeOf(p.inst.Kind, h.Selector)] = true
+	}
+	for _, set := range p.leaving {
+		taken[placeOf(p.inst.Kind, set.Spec.Selector.MatchLabels)] = true
+	}
+	var strays []string
+	for name, claim := range p.snap.Claims {
+		retained := claim.Labels[p.inst.Kind.Label("reclaimPolicy")] == string(model.ReclaimRetain)
+		if !taken[placeOf(p.inst.Kind, claim.Labels)] && !retained && claim.DeletionTimestamp == nil {
+			strays = append(strays, name)
+		}
+	}
+	slices.Sort(strays)
+	for _, name := range strays {
+		claim := p.snap.Claims[name]
+		p.out.report.warn(fmt.Sprintf("claim %s belongs to no host, and is kept; delete it if its data is not needed", name))
+		id, err := strconv.Atoi(claim.Labels[p.inst.Kind.Label("replica")])
+		if e := &p.ensemble; err == nil && e.committed != nil && !slices.Contains(e.committed, id) && !e.lists(id) {
+			p.out.do(Act, markFormer(claim)...)
+		}
+	}
 }

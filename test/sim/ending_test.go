@@ -233,7 +233,9 @@ func (w *world) picture() map[string]string {
 		picture["budget "+name] = metadata(budget) + revision.DigestJSON(budget.Spec)
 	}
 	for name, claim := range w.api.Claims {
-		if !w.spec.Retain || w.spec.has(hostOf(podOfClaim(name))) {
+		host := hostOf(podOfClaim(name))
+		abandoned := slices.Contains(w.struck, host) && slices.ContainsFunc(w.status.Warnings, func(warning string) bool { return strings.HasPrefix(warning, "claim "+name+" belongs to no host") })
+		if !w.spec.Retain && !abandoned || w.spec.has(host) {
 			picture["claim "+name] = metadata(claim) + claim.Spec.Resources.Requests.Storage().String()
 		}
 	}

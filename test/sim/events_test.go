@@ -161,7 +161,7 @@ func (w *world) deleteChild(number int) {
 	}
 	orphan := isSet && w.rng.IntN(2) == 0
 	w.logf("it strikes %T %s, orphaning: %t", child, child.GetName(), orphan)
-	w.guarded = w.guarded && !isSet
+	w.guarded, w.struck = w.guarded && !isSet, append(w.struck, child.GetName())
 	_ = w.remove(child, orphan)
 }
 

@@ -109,6 +109,18 @@ func TestAHostThatLeavesWithoutAStatefulSetIsRemovedAllTheSame(t *testing.T) {
 	}
 }
 
+func TestTheClaimOfAMemberThatVanishedIsKeptAndShunned(t *testing.T) {
+	w := installed(t, keeperOf(3))
+	host := w.node(0, 2).host
+	require.NoError(t, w.remove(w.api.StatefulSets[host], false))
+	scaleTo(1, 1)(w)
+	w.settle()
+	assert.Contains(t, strings.Join(w.status.Warnings, "\n"), "claim "+claimOf(host)+" belongs to no host")
+	scaleTo(1, 3)(w)
+	w.mustWaitFor(t, plan.ChangeRefused)
+	w.finish()
+}
+
 func TestAWipedDiskIsRefilled(t *testing.T) {
 	w := installed(t, grid(1, 2))
 	n := w.node(0, 1)

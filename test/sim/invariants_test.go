@@ -61,6 +61,8 @@ type ledger struct {
 	// served holds the hosts that have, downed those that the operator took down, and servedAt when each last did.
 	served, downed map[string]bool
 	servedAt       map[string]time.Time
+	// struck names the children that someone deleted by hand.
+	struck []string
 	// endangered holds the rows of which a fault destroyed a copy.
 	endangered uint64
 

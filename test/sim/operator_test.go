@@ -85,7 +85,8 @@ func (w *world) pass() error {
 	if w.operator.asks = next.Asks; next.Wake > 0 {
 		w.operator.wakeAt = w.now.Add(next.Wake)
 	}
-	if next.WriteAhead {
+	// The controller claims an installation in status before it touches anything.
+	if next.WriteAhead || w.status.ObservedGeneration == 0 {
 		if err := w.storeStatus(&next, plan.Outcome{Interrupted: true}); err != nil {
 			return err
 		}

@@ -11,7 +11,7 @@ REPOSITORY ?= ghcr.io/hearth-operator/hearth
 PLATFORMS  ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 GENERATED := api charts/hearth/crds docs/api.md
 
-.PHONY: help build image dist demo generate check-generated lint unit e2e test bench soak
+.PHONY: help build image dist demo generate check-generated lint unit e2e test bench soak chaos
 
 help: ## List the targets.
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 18
@@ -56,3 +56,10 @@ bench: ## Time a 2x2 in the lab, beside the same pods with no operator. Needs ro
 
 soak: ## Run the simulator for far longer than make unit does.
 	HEARTH_SIM_RUNS=100000 go test -timeout 0 -count 1 ./test/sim
+
+chaos: export HEARTH_CHAOS_SEED ?= $(shell date +%s)
+chaos: export HEARTH_CHAOS_SAMPLES ?= 5
+chaos: export HEARTH_CHAOS_SOAK ?= 20m
+chaos: export HEARTH_CHAOS_RACE ?= yes
+chaos: ## Inject faults in the lab, with the operator under the race detector. Needs root.
+	@HEARTH_E2E_PACKAGES=./test/e2e test/e2e/run -v -timeout 0 -run '^TestChaos' $(E2E_FLAGS)

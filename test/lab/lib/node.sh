@@ -55,13 +55,23 @@ write_configuration() {
 # daemon NAME COMMAND...
 daemon() { "${@:2}" >"log/$1.log" 2>&1 & }
 
+# restartable NAME COMMAND... runs the command again if it ends while the file NAME.restart exists.
+restartable() {
+  while :; do
+    "${@:2}" &
+    echo $! >"$1.pid"
+    wait $! || true
+    rm "$1.restart" 2>/dev/null || return
+  done
+}
+
 start_daemons() {
   local client=(--kubeconfig kubeconfig --kube-api-qps 500 --kube-api-burst 1000)
   daemon etcd etcd --data-dir etcd --unsafe-no-fsync --heartbeat-interval 20 --election-timeout 100 \
     --listen-client-urls http://127.0.0.1:2379 --advertise-client-urls http://127.0.0.1:2379
   daemon containerd containerd --config etc/containerd.toml
   await 30 busybox nc 127.0.0.1 2379 -e true || die "etcd did not start: see $dir/log/etcd.log"
-  daemon apiserver kube-apiserver --etcd-servers http://127.0.0.1:2379 --advertise-address $node_ip \
+  daemon apiserver restartable apiserver kube-apiserver --etcd-servers http://127.0.0.1:2379 --advertise-address $node_ip \
     --tls-cert-file tls.crt --tls-private-key-file tls.key --token-auth-file tokens.csv --authorization-mode RBAC \
     --service-account-key-file accounts.key --service-account-signing-key-file accounts.key \
     --service-account-issuer https://kubernetes.default.svc --service-cluster-ip-range 10.96.0.0/16 \

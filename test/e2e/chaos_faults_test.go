@@ -19,6 +19,8 @@ import (
 // The sizes to which a soak returns. Edits add one host to a shard, or one member, and take it away.
 const soakReplicas, soakMembers = 2, 3
 
+const unknownSetting = "no_such_setting"
+
 // disturbance is something that happens during a soak. It returns its particulars.
 type disturbance struct {
 	name   string
@@ -76,7 +78,7 @@ func (s *soak) editKeeper() string {
 
 // editBadly adds a setting with which no server starts. It stays until the next healing.
 func (s *soak) editBadly() string {
-	s.db.edit("spec: {configuration: {profiles: {default/no_such_setting: 1}}}")
+	s.db.edit("spec: {configuration: {profiles: {default/" + unknownSetting + ": 1}}}")
 	return ""
 }
 
@@ -158,7 +160,7 @@ func (s *soak) partition() string {
 // heal ends what Hearth cannot: partitions, and a spec that cannot work.
 func (s *soak) heal() string {
 	s.lab("heal")
-	s.db.edit("spec: {configuration: {profiles: {default/no_such_setting: null}}}")
+	s.db.edit("spec: {configuration: {profiles: {default/" + unknownSetting + ": null}}}")
 	return ""
 }
 

@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -74,7 +75,7 @@ func TestChaosSoak(t *testing.T) {
 			s.suffer(s.pick(choices), meanPause)
 		}
 		s.converge(50)
-		t.Logf("after round %d of %d: %+v", n, rounds, s.footprint(t))
+		t.Logf("after round %d of %d: %s", n, rounds, s.footprint(t))
 	}
 	for n := 1; n <= rounds/2; n++ {
 		play(n, append(slices.Clone(everydayDisturbances), operatorKill, apiRestart))
@@ -136,6 +137,7 @@ func (s *soak) pick(choices []disturbance) disturbance {
 
 // suffer lets a disturbance happen, and the next come at a random point of Hearth's answer to it.
 func (s *soak) suffer(d disturbance, meanPause time.Duration) {
+	s.Helper()
 	particulars := d.happen(s)
 	s.Logf("%s %s %s", time.Now().Format(time.TimeOnly+".000"), d.name, particulars)
 	s.happened[d.name]++
@@ -180,6 +182,9 @@ func (s *soak) converge(quietRows int) {
 func (s *soak) sumUp() {
 	starts, exits := s.process.counts()
 	s.Logf("disturbances: %v\nthe operator started %d times, and lost its Lease %d times\n%v", s.happened, starts, exits, s.clients)
+	crashes := strings.Join(s.history.crashes(), "\n")
+	s.Logf("crashes: %s", crashes)
+	assert.NotContains(s, crashes, unknownSetting, "no server starts on a change that cannot work")
 	s.referee.locked(func() {
 		restarts := 0
 		for _, pods := range s.referee.restarted {
@@ -193,6 +198,10 @@ func (s *soak) sumUp() {
 // footprint is what the operator's process holds.
 type footprint struct {
 	Goroutines, Files, LiveHeapMiB, ResidentMiB float64
+}
+
+func (f footprint) String() string {
+	return fmt.Sprintf("%.0f goroutines, %.0f open files, %.1f MiB of live heap, %.0f MiB resident", f.Goroutines, f.Files, f.LiveHeapMiB, f.ResidentMiB)
 }
 
 func (s *soak) footprint(t require.TestingT) footprint {

@@ -18,6 +18,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
+
+	"github.com/hearth-operator/hearth/internal/model"
 )
 
 // incidentals are what differs between any two namespaces: identifiers, times, addresses, and digests of those.
@@ -76,7 +78,14 @@ func (l *life) masked(text string) string {
 
 // essence is what Hearth decides about a child.
 func (l *life) essence(child client.Object) map[string]any {
-	essence := map[string]any{"labels": child.GetLabels(), "annotations": child.GetAnnotations(), "owners": child.GetOwnerReferences()}
+	// These tell of the way there: whether a pod started before a change, and when that was made.
+	for _, note := range []string{"reload", "edited", "attempt"} {
+		delete(child.GetAnnotations(), model.Prefix+note)
+	}
+	essence := map[string]any{"labels": child.GetLabels(), "owners": child.GetOwnerReferences()}
+	for key, value := range child.GetAnnotations() {
+		essence["annotation "+key] = value
+	}
 	switch child := child.(type) {
 	case *appsv1.StatefulSet:
 		essence["spec"] = child.Spec

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -153,16 +154,11 @@ func (p *pass) deleteHost(r *removal, actions ...Action) {
 	}
 	outlives := p.retainsData(r) || r.pod != nil && dataOutlives(r.pod, p.snap.Claims, r.doomed)
 	if p.inst.Kind == model.ClickHouse && !outlives && (r.cluster == nil || r.cluster.Rollout.DropOnDelete) {
-		i := slices.IndexFunc(r.survivors, func(h *host) bool { return h.server.Answers && h.server.Replicated > 0 })
-		switch {
-		case r.server.Answers:
-			// Once more, for a client that never let go.
-			actions = append(append(actions, p.handOver(r)...), DropReplicated{Pod: r.pod.Name})
-		case r.pod != nil && r.server.At.IsZero() && snapshot.ServerStatus(r.pod).State.Running != nil:
-			return // It has yet to be asked.
-		case i >= 0:
-			actions = append(actions, DropReplica{Pod: r.survivors[i].PodName(), Replica: r.set.Spec.ServiceName, Cluster: r.cluster})
+		clearing, possible := p.clearEntries(r)
+		if !possible {
+			return
 		}
+		actions = append(actions, clearing...)
 	}
 	for _, claim := range r.doomed {
 		if claim.DeletionTimestamp == nil {
@@ -182,6 +178,32 @@ func (p *pass) deleteHost(r *removal, actions ...Action) {
 	}
 	message := fmt.Sprintf("Removed %s; claims deleted: %d, kept: %d", r.set.Name, len(r.doomed), len(r.kept))
 	p.out.add(Act, Step{Host: r.set.Name, Actions: append(actions, Delete{Object: r.set}), Event: &Event{Reason: eventRemoved, Message: message}})
+}
+
+// clearEntries removes a retired host from Keeper. The host gets one try by itself, marked by taking
+// Leaving off its record. A drop that fails may make it forget a table whose entry stays, so from
+// then on a survivor looks for what is left.
+func (p *pass) clearEntries(r *removal) (actions []Action, possible bool) {
+	if !r.server.Answers && r.server.At.IsZero() && serverRuns(r.pod) {
+		return nil, false // It has yet to be asked.
+	}
+	if r.server.Answers {
+		// Once more, for a client that never let go.
+		actions = append(p.handOver(r), DropReplicated{Pod: r.pod.Name})
+		if !r.record.Leaving.IsZero() {
+			r.record.Leaving = time.Time{}
+			return append([]Action{r.storeRecord()}, actions...), true
+		}
+	}
+	answering := slices.DeleteFunc(slices.Clone(r.survivors), func(h *host) bool { return !h.server.Answers })
+	if i := slices.IndexFunc(answering, func(h *host) bool { return h.server.Replicated > 0 }); i >= 0 {
+		return append(actions, DropReplica{Pod: answering[i].PodName(), Replica: r.set.Spec.ServiceName, Cluster: r.cluster}), true
+	}
+	if len(answering) == 0 && len(r.survivors) > 0 && !p.inst.Stopped && !p.consents(r.set.Name) {
+		p.out.wait(Removing, r.set.Name, "another replica must answer, to clear its entries from Keeper")
+		return nil, false
+	}
+	return actions, true
 }
 
 // awaitsClaims reports whether a new StatefulSet may have made claims that are not in sight yet.

@@ -29,19 +29,21 @@ type disturbance struct {
 }
 
 var (
-	everydayDisturbances = []disturbance{
+	quickDisturbances = []disturbance{
 		{"reloadable edit", 3, (*soak).editUser},
 		{"restarting edit", 2, (*soak).editSetting},
+		{"pod kill", 5, (*soak).killPod},
+		{"partition", 2, (*soak).partition},
+		{"dropped API connections", 1, func(s *soak) string { s.process.proxy.CloseClientConnections(); return "" }},
+	}
+	everydayDisturbances = slices.Concat(quickDisturbances, []disturbance{
 		{"Keeper edit", 1, (*soak).editKeeper},
 		{"unworkable edit", 1, (*soak).editBadly},
 		{"scaling", 2, func(s *soak) string { return s.resize(s.db, s.shards, soakReplicas) }},
 		{"Keeper scaling", 1, func(s *soak) string { return s.resize(s.quorum, 1, soakMembers) }},
-		{"pod kill", 5, (*soak).killPod},
 		{"volume loss", 2, (*soak).loseVolume},
-		{"partition", 2, (*soak).partition},
 		{"healing", 3, (*soak).heal},
-		{"dropped API connections", 1, func(s *soak) string { s.process.proxy.CloseClientConnections(); return "" }},
-	}
+	})
 	operatorKill = disturbance{"operator kill", 4, func(s *soak) string { s.process.kill(); return "" }}
 	// apiRestart may cost the operator its Lease, and so ends a process too.
 	apiRestart = disturbance{"API server restart", 1, func(s *soak) string { s.lab("restart-api"); return "" }}
@@ -170,16 +172,44 @@ func (s *soak) recover() {
 	s.heal()
 	if s.lost != nil {
 		s.lost.owner.admittedWithout(s.lost.place, s.lost.claim)
-		s.lost = nil
 	}
+	s.allServe()
+	if s.lost != nil && s.lost.owner == s.db {
+		s.settleQuorum(s.lost.place)
+	}
+	s.lost = nil
 	for _, clients := range s.clients {
 		clients.await(1)
 	}
+	s.allServe()
+}
+
+func (s *soak) allServe() {
+	s.Helper()
 	s.quorum.ready()
 	s.db.ready()
 	s.eventually(func(c *assert.CollectT) {
 		for _, pod := range s.hostPods() {
 			assert.True(c, podIsUp(&pod), "%s is up", pod.Name)
+		}
+	})
+}
+
+// settleQuorum works around 18.16. A rebuilt replica that copies a part whose quorum is pending does
+// not count itself until its table restarts, and until then the shard refuses every quorum insert.
+func (s *soak) settleQuorum(place string) {
+	s.Helper()
+	shard, _, _ := strings.Cut(place, "-")
+	pending := "SELECT value FROM system.zookeeper WHERE path = '/clickhouse/tables/" + shard + "/events/quorum' AND name = 'status'"
+	s.eventually(func(c *assert.CollectT) {
+		before := s.db.sqlFor(c, place, pending)
+		if before == "" {
+			return
+		}
+		require.Equal(c, "0", s.db.sqlFor(c, place, "SELECT count() FROM system.replication_queue WHERE type = 'GET_PART'"))
+		if s.db.sqlFor(c, place, pending) == before {
+			s.db.sqlFor(c, place, "SYSTEM RESTART REPLICA default.events")
+			s.Logf("restarted the table on %s for a pending quorum", place)
 		}
 	})
 }

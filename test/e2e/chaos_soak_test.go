@@ -52,7 +52,7 @@ func TestChaosBriefSoak(t *testing.T) {
 	}
 	t.Parallel()
 	s := newSoak(t, 1)
-	choices := append(slices.Clone(everydayDisturbances), operatorKill)
+	choices := append(slices.Clone(quickDisturbances), operatorKill)
 	s.dice.Shuffle(len(choices), func(a, b int) { choices[a], choices[b] = choices[b], choices[a] })
 	for _, choice := range choices {
 		s.suffer(choice, time.Second)
@@ -109,16 +109,16 @@ func newSoak(t *testing.T, shards int) *soak {
 	})
 	s.quorum = s.keeper(shape{replicas: soakMembers})
 	s.db = s.clickHouse(shape{shards: shards, replicas: soakReplicas, more: fixedAddresses})
+	s.referee = newReferee(s.db, s.quorum)
 	s.db.edit(quorumUser)
 	s.editUser()
-	s.referee = newReferee(s.db, s.quorum)
 	s.editSetting()
+	clear(s.referee.asked) // No host exists before its Keeper serves, so those edits restart nothing.
 	s.quorum.ready()
 	for _, place := range s.db.ready().places() {
 		s.eventually(func(c *assert.CollectT) { s.db.sqlFor(c, place, replicatedTable) })
 	}
 	s.db.allAnswer("SELECT value FROM system.settings WHERE name = 'insert_quorum'", "2")
-	clear(s.referee.asked)
 	s.process.proxy.intercept(s.referee.judge)
 	for shard := range shards {
 		s.clients = append(s.clients, s.db.startClients(shard))

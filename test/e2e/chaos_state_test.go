@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"regexp"
@@ -17,7 +18,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/yaml"
 
 	"github.com/hearth-operator/hearth/internal/model"
 )
@@ -38,9 +38,13 @@ var incidentals = []struct {
 func (l *life) state(t require.TestingT) map[string]string {
 	state := map[string]string{}
 	add := func(name string, value any) {
-		text, err := yaml.Marshal(value)
-		require.NoError(t, err)
-		state[l.masked(name)] += l.masked(string(text))
+		// YAML would quote only those digests that look like numbers.
+		var text strings.Builder
+		encoder := json.NewEncoder(&text)
+		encoder.SetEscapeHTML(false)
+		encoder.SetIndent("", " ")
+		require.NoError(t, encoder.Encode(value))
+		state[l.masked(name)] += l.masked(strings.ReplaceAll(text.String(), `\n`, "\n"))
 	}
 	for _, list := range []client.ObjectList{
 		&appsv1.StatefulSetList{}, &corev1.PodList{}, &corev1.PersistentVolumeClaimList{},

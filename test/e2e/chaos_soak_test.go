@@ -113,7 +113,7 @@ func newSoak(t *testing.T, shards int) *soak {
 	s.db.edit(quorumUser)
 	s.editUser()
 	s.editSetting()
-	clear(s.referee.asked) // No host exists before its Keeper serves, so those edits restart nothing.
+	clear(s.referee.asked) // It judges from the first Ready on.
 	s.quorum.ready()
 	for _, place := range s.db.ready().places() {
 		s.eventually(func(c *assert.CollectT) { s.db.sqlFor(c, place, replicatedTable) })

@@ -185,10 +185,7 @@ func (p *pass) stepMembership() {
 func (p *pass) awaitCommit() {
 	e := &p.ensemble
 	p.out.ask(e.leader, snapshot.Ask{})
-	// Only the leader acts on the file, and one whose configuration was deleted never sees a new one.
-	if p.lacksConfig(&p.snap.Pods[e.leader].Spec) && slices.ContainsFunc(p.hosts, func(h *host) bool {
-		return p.serving(h) && !p.lacksConfig(&h.pod.Spec)
-	}) {
+	if p.blindLeader() && !p.changeAwaitsRestart() {
 		p.out.add(Act, Step{Actions: []Action{Yield{Pod: e.leader}}, Optional: true})
 	}
 	for i, m := range e.file {
@@ -224,10 +221,18 @@ func (p *pass) awaitCommit() {
 
 var reconfiguration = regexp.MustCompile(`<enable_reconfiguration>\s*(\w+)`)
 
-// reconfigure sends a request where the leader's own configuration makes it ignore the file.
+// reconfigure sends a request to a leader that ignores the file. A repeated one is declined, and
+// only the committed membership tells what became of it.
 func (p *pass) reconfigure(request Reconfigure) {
+	if p.takesRequests(request.Pod) {
+		p.out.add(Act, Step{Actions: []Action{request}, Optional: true})
+	}
+}
+
+// takesRequests reports whether a member's own configuration has enable_reconfiguration on.
+func (p *pass) takesRequests(pod string) bool {
 	enabled := false
-	names := mounted(p.snap.Pods[request.Pod])
+	names := mounted(p.snap.Pods[pod])
 	// A host's own folder merges first, and is mounted last.
 	slices.Reverse(names)
 	for _, name := range names {
@@ -238,10 +243,7 @@ func (p *pass) reconfigure(request Reconfigure) {
 			}
 		}
 	}
-	if enabled {
-		// A repeated request is declined, and only the committed membership tells what became of one.
-		p.out.add(Act, Step{Actions: []Action{request}, Optional: true})
-	}
+	return enabled
 }
 
 // nextMember adds or removes one member, if all that stay are in sync.

@@ -19,11 +19,23 @@ func serverID(set *appsv1.StatefulSet) (int, bool) {
 }
 
 func (p *pass) membershipChanging(h *host) *Wait {
-	// A member that lacks its configuration never sees the new file, so the change waits for its restart.
-	if !p.ensemble.changing || h.health.down || h.record.Turn != nil || p.lacksConfig(&h.pod.Spec) {
+	if !p.ensemble.changing || h.health.down || h.record.Turn != nil || p.changeAwaitsRestart() {
 		return nil
 	}
 	return waitf(Membership, "members restart once the membership is settled")
+}
+
+// blindLeader reports whether the leader's configuration was deleted. Only it acts on the Raft
+// file, and it then never sees a new one.
+func (p *pass) blindLeader() bool {
+	e := &p.ensemble
+	return e.committed != nil && p.lacksConfig(&p.snap.Pods[e.leader].Spec) && !p.takesRequests(e.leader)
+}
+
+// changeAwaitsRestart reports whether the membership cannot change until some member has restarted
+// on a configuration that exists, and can take over from a blind leader.
+func (p *pass) changeAwaitsRestart() bool {
+	return p.blindLeader() && !slices.ContainsFunc(p.hosts, func(h *host) bool { return p.serving(h) && !p.lacksConfig(&h.pod.Spec) })
 }
 
 func (p *pass) leadsOutdated(h *host) *Wait {
@@ -31,7 +43,10 @@ func (p *pass) leadsOutdated(h *host) *Wait {
 		return nil
 	}
 	// Followers that wait for a change of membership cannot go first if that change waits for the leader.
-	if slices.ContainsFunc(p.siblings(h), func(other *host) bool { return other.due() && p.membershipChanging(other) == nil }) {
+	if slices.ContainsFunc(p.siblings(h), func(other *host) bool {
+		remade := other.set == nil && other.pod != nil && !other.runs(other.wanted) && p.ensemble.lists(other.ReplicaIndex)
+		return (other.due() || remade) && p.membershipChanging(other) == nil
+	}) {
 		return waitf(LeaderLast, "the leader restarts after its followers")
 	}
 	return nil
@@ -48,7 +63,7 @@ func (p *pass) breaksQuorum(h *host) *Wait {
 		return waitf(Quorum, "member %s is restarting", others[i].Name)
 	}
 	members := max(len(p.ensemble.committed), len(p.ensemble.file))
-	if p.ensemble.committed != nil && p.lacksConfig(&h.pod.Spec) {
+	if p.changeAwaitsRestart() {
 		members = len(p.ensemble.committed)
 	}
 	needed := min(members/2+1, members-1)

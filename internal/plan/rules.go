@@ -158,7 +158,12 @@ func (p *pass) awaitsCanary(h *host) *Wait {
 		(h.health.reason == HostFailing || p.lacksConfig(&h.applied.Spec)) {
 		return nil
 	}
-	return waitf(Canary, "%s takes the change first", p.turns.out[0].Name)
+	// A canary that has started on the change may be waiting for this host's schema.
+	canary := p.turns.out[0]
+	if h.health.down && h.health.reason == HostFailing && canary.runs(canary.wanted) && canary.server.Answers && !canary.admitted() {
+		return nil
+	}
+	return waitf(Canary, "%s takes the change first", canary.Name)
 }
 
 func (p *pass) tooManyShards(h *host) *Wait {

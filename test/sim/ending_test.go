@@ -76,7 +76,8 @@ func (w *world) followAdvice() {
 	if w.waitsFor(plan.DataLossRefused) && w.annotations == nil {
 		w.consent()
 	}
-	if w.waitsFor(plan.RevisionLost) && w.holdsRestart() {
+	// Two kills in one turn look just like a change that fails.
+	if w.waitsFor(plan.RevisionLost) && w.holdsRestart() || w.waitsFor(plan.RolledBack) && w.kills >= 2 {
 		w.release()
 	}
 	for _, wait := range w.status.Waits {

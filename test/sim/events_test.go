@@ -85,6 +85,7 @@ var commonFaults = []happening{
 	striking("evict a pod", func(w *world, n *node) { _ = w.remove(n.pod, false) }),
 	striking("kill a process", func(w *world, n *node) {
 		if n.server != nil {
+			w.kills++
 			w.exit(n)
 		}
 	}),

@@ -61,7 +61,8 @@ type ledger struct {
 	// served holds the hosts that have, downed those that the operator took down, and servedAt when each last did.
 	served, downed map[string]bool
 	servedAt       map[string]time.Time
-	// struck names the children that someone deleted by hand.
+	// struck names the children that were deleted although the spec has them, and kills counts killed processes.
+	kills  int
 	struck []string
 	// endangered holds the rows of which a fault destroyed a copy.
 	endangered uint64
@@ -227,8 +228,11 @@ func (w *world) checkAction(action plan.Action) {
 		case *corev1.Pod:
 			w.checkShutdown(w.nodes[name], true)
 		case *appsv1.StatefulSet:
-			if !a.Orphan {
+			if a.Orphan {
+				w.struck = append(w.struck, name)
+			} else {
 				w.checkShutdown(w.nodes[name+"-0"], false)
+				delete(w.served, name) // A namesake may follow before this one's pod is gone.
 			}
 		}
 	}

@@ -40,6 +40,8 @@ func (r *run) Add(item any) error {
 func (r *run) Update(item any) error {
 	object := item.(client.Object)
 	r.trim(object)
+	before, _ := r.mirror.Get(client.ObjectKeyFromObject(object))
+	share(before, object)
 	return r.edit(object, object, r.mirror.store.Update)
 }
 

@@ -9,9 +9,10 @@ LDFLAGS  = -s -w $(foreach fact,Version=$(VERSION) Commit=$(COMMIT) Date=$(DATE)
 RELEASE    ?= $(shell sed -n 's/^appVersion: //p' charts/hearth/Chart.yaml)
 REPOSITORY ?= ghcr.io/hearth-operator/hearth
 PLATFORMS  ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+SCALE      ?= OneInstallation/100hosts OneInstallation/1000hosts ManyInstallations Waves
 GENERATED := api charts/hearth/crds docs/api.md
 
-.PHONY: help build image dist demo generate check-generated lint unit e2e test bench soak chaos
+.PHONY: help build image dist demo generate check-generated lint unit e2e test bench bench-lab bench-scale soak chaos
 
 help: ## List the targets.
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 18
@@ -51,8 +52,15 @@ e2e: ## Run the end-to-end tests in a lab of their own. Needs root.
 
 test: check-generated lint unit e2e ## Run everything.
 
-bench: ## Time a 2x2 in the lab, beside the same pods with no operator. Needs root.
+bench: bench-lab bench-scale ## Run both of the next. Needs root.
+
+bench-lab: ## Time a 2x2 in the lab, beside the same pods with no operator.
 	@HEARTH_E2E_PACKAGES=./test/e2e test/e2e/run -run '^$$' -bench . -benchtime 5x
+
+# Each gets a new lab, since what one leaves behind would slow the next.
+bench-scale: ## Measure large installations, and many, on simulated nodes.
+	@for name in $(SCALE); do \
+	HEARTH_E2E_PACKAGES=./test/scale test/e2e/run -run '^$$' -bench $$name -benchtime 1x -timeout 1h || exit; done
 
 soak: ## Run the simulator for far longer than make unit does.
 	HEARTH_SIM_RUNS=100000 go test -timeout 0 -count 1 ./test/sim

@@ -64,7 +64,7 @@ func (r *reconciler) pass(ctx context.Context, key types.NamespacedName) (after 
 		reconciler: r, memory: r.memoryOf(key, object.GetUID()), key: key, object: object, status: StatusOf(object),
 		log: r.log.With(string(r.kind), key.String()),
 	}
-	defer func() { p.restUntil = time.Now().Add(min(time.Duration(p.status.Hosts)*restPerHost, patient)) }()
+	defer p.rest(time.Now())
 	if !apply.AtLeast(object.GetResourceVersion(), p.version) {
 		return cacheLag, nil
 	}
@@ -90,6 +90,12 @@ func (r *reconciler) pass(ctx context.Context, key types.NamespacedName) (after 
 	default:
 		return p.converge(ctx)
 	}
+}
+
+// rest puts off the next pass. After a slow one, the samples that it asked for need that time to
+// arrive, or the next would find them too old again.
+func (p *pass) rest(began time.Time) {
+	p.restUntil = time.Now().Add(min(max(time.Duration(p.status.Hosts)*restPerHost, time.Since(began)/4), patient))
 }
 
 // Suspended reports whether the operator is told to leave an installation alone.

@@ -15,10 +15,8 @@ import (
 )
 
 const (
-	// routine is the time between samples that no plan has asked for.
-	routine = 10 * time.Second
-	// freshness is the time between the samples that are to be kept recent.
-	freshness = 1500 * time.Millisecond
+	// routine is the time between samples that no plan has asked for. A large fleet stretches it.
+	routine, routinePerServer = 10 * time.Second, 30 * time.Millisecond
 	// election is how long a Keeper may take to choose another leader.
 	election = 2 * time.Second
 	// parallel bounds the samples of one installation that are under way at once.
@@ -191,11 +189,7 @@ func (f *Fleet) sample(ctx context.Context, s *server) {
 		sample.Inventory, ask.Inventory = nil, false
 	}
 	s.sample, s.covered = sample, ask
-	if s.ask != nil && s.ask.Fresh {
-		s.timer.Reset(freshness)
-	} else {
-		s.timer.Reset(routine)
-	}
+	s.timer.Reset(max(routine, time.Duration(len(f.servers))*routinePerServer))
 	if s.ask != nil || isNews(last, sample) {
 		f.wake()
 	}

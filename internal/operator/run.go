@@ -35,7 +35,7 @@ const (
 	// shutdownGrace leaves time to release the Lease within a pod's usual 30 seconds.
 	shutdownGrace = 20 * time.Second
 	// gcPercent is low since most of the heap is caches, which Go's default would double in size.
-	gcPercent = 30
+	gcPercent = 20
 )
 
 func run(ctx context.Context, f flags, log logger, lookupEnv func(string) (string, bool)) error {

@@ -181,6 +181,6 @@ func (p *pass) serving(h *host) bool {
 
 // fresh reports whether a host's sample is recent, and asks for the next one.
 func (p *pass) fresh(h *host) bool {
-	p.out.ask(h.PodName(), snapshot.Ask{Fresh: true})
+	p.out.ask(h.PodName(), snapshot.Ask{})
 	return p.snap.Now.Sub(h.server.At) <= sampleLife
 }

@@ -178,7 +178,7 @@ func (p *Plan) ask(pod string, ask snapshot.Ask) {
 	}
 	old := p.Asks[pod]
 	p.Asks[pod] = snapshot.Ask{
-		Fresh: old.Fresh || ask.Fresh, Reload: old.Reload || ask.Reload, Inventory: old.Inventory || ask.Inventory, Trial: old.Trial || ask.Trial,
+		Reload: old.Reload || ask.Reload, Inventory: old.Inventory || ask.Inventory, Trial: old.Trial || ask.Trial,
 	}
 }
 

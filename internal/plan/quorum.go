@@ -84,7 +84,7 @@ func (p *pass) syncedLeavers() int {
 		if !known || !slices.Contains(p.ensemble.committed, id) || !serverRuns(r.pod) || r.pod.DeletionTimestamp != nil {
 			continue
 		}
-		p.out.ask(r.pod.Name, snapshot.Ask{Fresh: true})
+		p.out.ask(r.pod.Name, snapshot.Ask{})
 		if r.server.Synced && p.snap.Now.Sub(r.server.At) <= sampleLife {
 			synced++
 		}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -180,9 +179,8 @@ func (p *pass) deleteHost(r *removal, actions ...Action) {
 	p.out.add(Act, Step{Host: r.set.Name, Actions: append(actions, Delete{Object: r.set}), Event: &Event{Reason: eventRemoved, Message: message}})
 }
 
-// clearEntries removes a retired host from Keeper. The host gets one try by itself, marked by taking
-// Leaving off its record. A drop that fails may make it forget a table whose entry stays, so from
-// then on a survivor looks for what is left.
+// clearEntries removes a retired host from Keeper. A drop that fails may make it forget a table
+// whose entry stays, so a survivor then looks for what is left.
 func (p *pass) clearEntries(r *removal) (actions []Action, possible bool) {
 	if !r.server.Answers && r.server.At.IsZero() && serverRuns(r.pod) {
 		return nil, false // It has yet to be asked.
@@ -190,10 +188,6 @@ func (p *pass) clearEntries(r *removal) (actions []Action, possible bool) {
 	if r.server.Answers {
 		// Once more, for a client that never let go.
 		actions = append(p.handOver(r), DropReplicated{Pod: r.pod.Name})
-		if !r.record.Leaving.IsZero() {
-			r.record.Leaving = time.Time{}
-			return append([]Action{r.storeRecord()}, actions...), true
-		}
 	}
 	answering := slices.DeleteFunc(slices.Clone(r.survivors), func(h *host) bool { return !h.server.Answers })
 	if i := slices.IndexFunc(answering, func(h *host) bool { return h.server.Replicated > 0 }); i >= 0 {

@@ -86,8 +86,6 @@ type Table struct {
 
 // Ask says what a sample must hold beyond the usual.
 type Ask struct {
-	// Fresh keeps it recent however long the pass takes, since a decision hangs on its age.
-	Fresh bool
 	// Reload has the server reload its configuration.
 	Reload bool
 	// Inventory lists its tables.

@@ -152,3 +152,16 @@ func TestShardWithOnlyDetachedRowsIsKeptForGood(t *testing.T) {
 	s.kubectl("delete", "chi/db", "--timeout=2m")
 	assert.Nil(t, db.dataClaim(t, "1-0").DeletionTimestamp)
 }
+
+// A server whose drop meets trouble in Keeper forgets the table and leaves its entry, as a detach does.
+func TestReplicaThatForgotItsTableLeavesNoEntry(t *testing.T) {
+	s := newScenario(t)
+	keeper := s.keeper(shape{})
+	db := s.clickHouse(shape{replicas: 2, more: usingKeeper}).ready()
+	db.everywhere(replicatedTable)
+	db.sql("0-1", "DETACH TABLE events")
+
+	db.edit(layout(1, 1))
+	db.ready()
+	assert.Equal(t, []string{db.host("0-0")}, keeper.znodes("0-0", "/clickhouse/tables/0/events/replicas"))
+}

@@ -140,10 +140,9 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	case errors.Is(err, scope.ErrUnavailable), apierrors.IsConflict(err), errors.Is(err, context.Canceled):
 		// The view wakes the installation when there is something new to read.
 	case err != nil:
-		return reconcile.Result{Priority: new(0)}, err
+		return reconcile.Result{}, err
 	}
-	// An edit's priority would otherwise pass to every requeue.
-	return reconcile.Result{RequeueAfter: after, Priority: new(0)}, nil
+	return reconcile.Result{RequeueAfter: after}, nil
 }
 
 func (r *reconciler) memoryOf(key types.NamespacedName, uid types.UID) *memory {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/hearth-operator/hearth/internal/model"
@@ -27,16 +27,36 @@ func (v *View) Limit(kind model.Kind, next reconcile.Reconciler) reconcile.Recon
 		return v.Config().Workers
 	}
 	return reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-		t := turns.queue(request.NamespacedName)
+		id := installation{kind, request.NamespacedName}
+		t := turns.queue(func() bool { return v.priority(id) > 0 })
 		end := sync.OnceFunc(func() { turns.leave(t) })
 		defer end()
 		select {
 		case <-t.begun:
-			return next.Reconcile(context.WithValue(ctx, turnKey{}, end), request)
+			result, err := next.Reconcile(context.WithValue(ctx, turnKey{}, end), request)
+			result.Priority = new(v.priority(id))
+			return result, err
 		case <-ctx.Done():
 			return reconcile.Result{}, ctx.Err()
 		}
 	})
+}
+
+// priority is above zero from an edit of an installation's spec until its status describes that edit.
+func (v *View) priority(id installation) int {
+	m := v.kinds[id.kind].installations.serving(id.key.Namespace)
+	if m == nil {
+		return 0
+	}
+	object, found := m.Get(id.key)
+	if !found {
+		return 0
+	}
+	observed, _, _ := unstructured.NestedInt64(object.(*unstructured.Unstructured).Object, "status", "observedGeneration")
+	if observed > 0 && observed < object.GetGeneration() {
+		return 1
+	}
+	return 0
 }
 
 // StepAside takes a pass out of the limit. One that waits for a server calls it, since a few slow
@@ -53,20 +73,18 @@ type turns struct {
 	limit   func() int
 	taken   int
 	waiting []*turn
-	// edited holds the installations that have had no turn since their spec changed.
-	edited map[types.NamespacedName]bool
 }
 
 type turn struct {
-	key   types.NamespacedName
-	begun chan struct{}
+	urgent func() bool
+	begun  chan struct{}
 }
 
-func (t *turns) queue(key types.NamespacedName) *turn {
+func (t *turns) queue(urgent func() bool) *turn {
 	defer t.reconsider()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	next := &turn{key: key, begun: make(chan struct{})}
+	next := &turn{urgent: urgent, begun: make(chan struct{})}
 	t.waiting = append(t.waiting, next)
 	return next
 }
@@ -82,22 +100,12 @@ func (t *turns) leave(ended *turn) {
 	}
 }
 
-func (t *turns) prefer(key types.NamespacedName) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.edited == nil {
-		t.edited = map[types.NamespacedName]bool{}
-	}
-	t.edited[key] = true
-}
-
 // reconsider gives out the places that are free.
 func (t *turns) reconsider() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for len(t.waiting) > 0 && t.taken < t.limit() {
-		i := max(0, slices.IndexFunc(t.waiting, func(other *turn) bool { return t.edited[other.key] }))
-		delete(t.edited, t.waiting[i].key)
+		i := max(0, slices.IndexFunc(t.waiting, func(other *turn) bool { return other.urgent() }))
 		close(t.waiting[i].begun)
 		t.waiting, t.taken = slices.Delete(t.waiting, i, i+1), t.taken+1
 	}

@@ -111,7 +111,7 @@ func TestASecretIsKeptOnlyWhileItIsLookedUp(t *testing.T) {
 
 func TestTheWorkerLimitFollowsTheConfiguration(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		v := &View{kinds: map[model.Kind]*kindView{model.Keeper: {}}}
+		v := &View{kinds: map[model.Kind]*kindView{model.Keeper: {installations: &feed{}}}}
 		allow := func(workers int) {
 			v.bounds.Store(boundsOf(&config.Config{Workers: 9, KeeperWorkers: workers}))
 			v.kinds[model.Keeper].turns.reconsider()
@@ -142,29 +142,35 @@ func TestTheWorkerLimitFollowsTheConfiguration(t *testing.T) {
 	})
 }
 
-func TestAnEditGoesFirstAndAPassThatStepsAsideFreesItsPlace(t *testing.T) {
+func TestAnUrgentPassGoesFirst(t *testing.T) {
+	all := &turns{limit: func() int { return 1 }}
+	never, always := func() bool { return false }, func() bool { return true }
+	running, rolling, edited := all.queue(never), all.queue(never), all.queue(always)
+	all.leave(running)
+	assert.Equal(t, []*turn{rolling}, all.waiting)
+	all.leave(edited)
+	assert.Empty(t, all.waiting)
+}
+
+func TestAPassThatStepsAsideFreesItsPlace(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		v := &View{kinds: map[model.Kind]*kindView{model.Keeper: {}}}
+		v := &View{kinds: map[model.Kind]*kindView{model.Keeper: {installations: &feed{}}}}
 		v.bounds.Store(boundsOf(&config.Config{KeeperWorkers: 1}))
-		started, aside := make(chan string, 3), make(chan struct{})
-		limited := v.Limit(model.Keeper, reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-			started <- request.Name
+		var started atomic.Int32
+		aside := make(chan struct{})
+		limited := v.Limit(model.Keeper, reconcile.Func(func(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
+			started.Add(1)
 			<-aside
 			StepAside(ctx)
 			<-ctx.Done()
 			return reconcile.Result{}, nil
 		}))
-		for _, name := range []string{"slow", "rolling", "edited"} {
-			go func() {
-				_, _ = limited.Reconcile(t.Context(), reconcile.Request{NamespacedName: types.NamespacedName{Name: name}})
-			}()
-			synctest.Wait()
+		for range 3 {
+			go func() { _, _ = limited.Reconcile(t.Context(), reconcile.Request{}) }()
 		}
-		v.hasten(installation{model.Keeper, types.NamespacedName{Name: "edited"}})
-		for _, name := range []string{"slow", "edited", "rolling"} {
+		for want := range 3 {
 			synctest.Wait()
-			require.Len(t, started, 1)
-			assert.Equal(t, name, <-started)
+			require.EqualValues(t, want+1, started.Load())
 			aside <- struct{}{}
 		}
 	})

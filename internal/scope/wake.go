@@ -69,18 +69,11 @@ func (v *View) enqueue(id installation, delay time.Duration) {
 	queues := v.waker.queues[id.kind]
 	v.waker.mu.Unlock()
 	for _, q := range queues {
-		q.AddAfter(reconcile.Request{NamespacedName: id.key}, delay)
-	}
-}
-
-// hasten puts an installation ahead of those that merely have work under way.
-func (v *View) hasten(id installation) {
-	v.kinds[id.kind].turns.prefer(id.key)
-	v.waker.mu.Lock()
-	defer v.waker.mu.Unlock()
-	for _, q := range v.waker.queues[id.kind] {
+		request := reconcile.Request{NamespacedName: id.key}
 		if ranked, ranks := q.(priorityqueue.PriorityQueue[reconcile.Request]); ranks {
-			ranked.AddWithOpts(priorityqueue.AddOpts{Priority: new(1)}, reconcile.Request{NamespacedName: id.key})
+			ranked.AddWithOpts(priorityqueue.AddOpts{After: delay, Priority: new(v.priority(id))}, request)
+		} else {
+			q.AddAfter(request, delay)
 		}
 	}
 }
@@ -165,9 +158,6 @@ func (v *View) installationOptions(kind model.Kind) mirror.Options {
 				v.changed.Store(true)
 			}
 			v.wake(id)
-			if before != nil && after != nil && before.GetGeneration() != after.GetGeneration() {
-				v.hasten(id)
-			}
 			if kind == model.Keeper {
 				v.wakeReaders(reference{keeper: true, key: id.key})
 			}

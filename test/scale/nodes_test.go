@@ -27,6 +27,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/hearth-operator/hearth/internal/model"
+	"github.com/hearth-operator/hearth/internal/render"
 	"github.com/hearth-operator/hearth/internal/revision"
 	"github.com/hearth-operator/hearth/internal/snapshot"
 )
@@ -184,6 +185,15 @@ func (n *nodes) runPod(pod *corev1.Pod, changed <-chan struct{}) {
 func (n *nodes) hasClients(name string) bool {
 	pod, err := n.listed.Get(name)
 	return n.busy.Load() && err == nil && pod.Labels[model.ClickHouse.Label("ready")] == "yes"
+}
+
+// configures reports whether a pod's configuration has a user.
+func (n *nodes) configures(name, user string) bool {
+	pod, err := n.listed.Get(name)
+	return err == nil && slices.ContainsFunc(revision.Mounted(&pod.Spec, snapshot.ServerContainer(&pod.Spec)), func(name string) bool {
+		secret, err := n.secrets.Get(name)
+		return err == nil && strings.Contains(string(secret.Data[render.UsersFile]), user)
+	})
 }
 
 func (n *nodes) markers(pod *corev1.Pod) (markers []string, complete bool) {

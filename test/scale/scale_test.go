@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	chiv1 "github.com/hearth-operator/hearth/api/clickhouse/v1"
 )
 
@@ -53,7 +55,8 @@ func BenchmarkWaves(b *testing.B) {
 }
 
 // BenchmarkManyInstallations edits one of 200 installations again and again, while the others roll
-// or do not answer. An edit is acted on once status describes it, which follows the pass's writes.
+// or do not answer. An edit is acted on once a kubelet sees it in the Secret. The edit's own request
+// shows how slow the API server is meanwhile.
 func BenchmarkManyInstallations(b *testing.B) {
 	const silent, rolling = 50, 149
 	c := newCluster(b)
@@ -78,17 +81,20 @@ func BenchmarkManyInstallations(b *testing.B) {
 	for _, name := range names[1:] {
 		c.roll(name, 1)
 	}
-	var delays []time.Duration
+	delays := map[string][]time.Duration{}
 	for slices.ContainsFunc(names[1:], func(name string) bool { return c.status(name).HostsUpdated < 2 }) {
-		began := time.Now()
-		generation := c.edit("edited", fmt.Sprintf("{configuration: {users: {new/password: secret-%d}}}", len(delays)))
-		c.await("edited", generation, func(chiv1.Status) bool { return true })
-		delays = append(delays, time.Since(began))
+		user, began := fmt.Sprint("user_", len(delays["request"]), "_"), time.Now()
+		generation := c.edit("edited", fmt.Sprintf("{configuration: {users: {%s/password: secret}}}", user))
+		stored := time.Now()
+		require.Eventually(b, func() bool { return c.nodes.configures("chi-edited-main-0-0-0", user) }, patience, tick)
+		delays["request"], delays["acted"] = append(delays["request"], stored.Sub(began)), append(delays["acted"], time.Since(stored))
 		c.awaitReady("edited", generation)
 	}
-	slices.Sort(delays)
-	b.ReportMetric(float64(len(delays)), "edits")
-	b.ReportMetric(delays[len(delays)/2].Seconds(), "median-s")
-	b.ReportMetric(delays[len(delays)-1].Seconds(), "slowest-s")
+	for name, all := range delays {
+		slices.Sort(all)
+		b.ReportMetric(all[len(all)/2].Seconds(), name+"-median-s")
+		b.ReportMetric(all[len(all)-1].Seconds(), name+"-slowest-s")
+	}
+	b.ReportMetric(float64(len(delays["acted"])), "edits")
 	b.ReportMetric(c.operator.peakMiB(), "peak-MiB")
 }

@@ -12,7 +12,11 @@ import (
 )
 
 // sessionTimeout is the least that Keeper grants by default.
-const sessionTimeout = 10 * time.Second
+const (
+	sessionTimeout = 10 * time.Second
+	// requestBytes holds any request of Hearth's. The library's 1.5 MiB add up while many ensembles are silent.
+	requestBytes = 64 << 10
+)
 
 // Ensemble is a Keeper or ZooKeeper as its clients know it.
 type Ensemble struct {
@@ -58,7 +62,8 @@ func connect(ctx context.Context, member Member) (*zk.Conn, error) {
 			return nil, net.ErrClosed
 		}
 	}
-	conn, events, err := zk.Connect([]string{first.RemoteAddr().String()}, sessionTimeout, zk.WithDialer(dial), zk.WithLogger(silent{}))
+	conn, events, err := zk.Connect([]string{first.RemoteAddr().String()}, sessionTimeout,
+		zk.WithDialer(dial), zk.WithLogger(silent{}), zk.WithMaxConnBufferSize(requestBytes))
 	if err != nil {
 		first.Close()
 		return nil, err

@@ -100,7 +100,30 @@ func (s *scenario) eventually(check func(c *assert.CollectT)) {
 
 func (s *scenario) kubectl(args ...string) string {
 	s.Helper()
+	if args[0] == "delete" && !slices.Contains(args, "--wait=false") {
+		return s.deleteAndWait(args[1:])
+	}
 	return kubectl(s.T, append([]string{"-n", s.namespace}, args...)...)
+}
+
+// deleteAndWait waits by UID. kubectl's own wait can hang for ever on an object that is made again at once.
+func (s *scenario) deleteAndWait(args []string) string {
+	s.Helper()
+	named := slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return strings.HasPrefix(arg, "--") })
+	uids := func(t require.TestingT) []string {
+		output, err := run(s.Context(), "", "kubectl", slices.Concat(
+			[]string{"-n", s.namespace, "get", "--ignore-not-found", "--no-headers", "-o", "custom-columns=UID:.metadata.uid"}, named)...)
+		require.NoError(t, err)
+		return strings.Fields(output)
+	}
+	doomed := uids(s)
+	output := s.kubectl(slices.Concat([]string{"delete", "--wait=false"}, args)...)
+	s.eventually(func(c *assert.CollectT) {
+		for _, uid := range uids(c) {
+			assert.NotContains(c, doomed, uid, "still there of %v", named)
+		}
+	})
+	return output
 }
 
 // apply is kubectl apply.

@@ -91,7 +91,7 @@ func (t *target) sample(ctx context.Context, ask snapshot.Ask, last snapshot.Ser
 		err = errors.New("its pod has no address or no HTTP port")
 	}
 	if err == nil {
-		sample.Answers = true
+		sample.Answers, sample.Took = true, time.Since(sample.At)
 		return sample
 	}
 	return snapshot.Server{

@@ -67,7 +67,11 @@ func (p *pass) advance(h *host) {
 // roll takes a host through its turn up to the deletion of its pod. It returns false if a rule
 // leaves the host as it is.
 func (p *pass) roll(h *host) bool {
-	if wait := p.hold(h); wait != nil {
+	wait := p.hold(h)
+	if h.record.Turn == nil && !h.health.down {
+		wait = p.queue(h, wait)
+	}
+	if wait != nil {
 		p.out.Waits = append(p.out.Waits, *wait)
 		return h.record.Turn != nil && p.passes(h, wait)
 	}
@@ -85,6 +89,24 @@ func (p *pass) roll(h *host) bool {
 		p.out.wait(Restarting, h.Name, "its pod is being replaced")
 	}
 	return true
+}
+
+// queue lets a host that waits only for a sample keep its place, as the canary and in its shard.
+// Otherwise the order would depend on which samples happened to be recent.
+func (p *pass) queue(h *host, wait *Wait) *Wait {
+	ahead := p.turns.next[h.Shard]
+	if ahead == nil && !p.turns.proven[h.shape()] {
+		ahead = p.turns.first
+	}
+	// A server that is too slow ever to be fresh must not stop the rollout that may mend it.
+	slow := func(member *host) bool { return member.server.Took > sampleLife/2 }
+	switch {
+	case wait == nil && ahead != nil:
+		return &Wait{Reason: Probing, Host: h.Name, Message: ahead.Name + " goes first"}
+	case wait != nil && wait.Reason == Probing && !slices.ContainsFunc(p.shards[h.Shard], slow):
+		p.turns.next[h.Shard], p.turns.first = cmp.Or(p.turns.next[h.Shard], h), cmp.Or(p.turns.first, h)
+	}
+	return wait
 }
 
 // passes reports whether a wait is too brief to call a host's turn off: a sample is on its way, or

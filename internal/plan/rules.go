@@ -41,10 +41,13 @@ type turnState struct {
 	// proven holds the changes with which some host serves.
 	proven     map[string]bool
 	rolledBack *host
+	// next holds the host of each shard that waits only for a sample, and first the earliest of those.
+	next  map[*model.Shard]*host
+	first *host
 }
 
 func (p *pass) viewTurns() {
-	p.turns.proven = map[string]bool{}
+	p.turns.proven, p.turns.next = map[string]bool{}, map[*model.Shard]*host{}
 	rolling := slices.ContainsFunc(p.hosts, (*host).due)
 	for _, h := range p.hosts {
 		failing := h.health.state == stateFailing && h.health.reason == HostFailing

@@ -22,7 +22,9 @@ type Snapshot struct {
 
 // Server is one sample of a ClickHouse or Keeper server.
 type Server struct {
-	At time.Time
+	// At is when the sample was begun, and Took how long it needed.
+	At   time.Time
+	Took time.Duration
 	// Answers is set when the server answered. Otherwise Error says why not.
 	Answers bool
 	Error   string

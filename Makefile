@@ -57,7 +57,9 @@ bench: bench-lab bench-scale ## Run both of the next. Needs root.
 bench-lab: ## Time a 2x2 in the lab, beside the same pods with no operator.
 	@HEARTH_E2E_PACKAGES=./test/e2e test/e2e/run -run '^$$' -bench . -benchtime 5x
 
-# Each gets a new lab, since what one leaves behind would slow the next.
+# Each gets a new lab, since what one leaves behind would slow the next. Simulated servers need no
+# endpoints, whose controllers match every change of a pod against every Service.
+bench-scale: export HEARTH_LAB_CONTROLLERS := *,-endpoints-controller,-endpointslice-controller
 bench-scale: ## Measure large installations, and many, on simulated nodes.
 	@for name in $(SCALE); do \
 	HEARTH_E2E_PACKAGES=./test/scale test/e2e/run -run '^$$' -bench $$name -benchtime 1x -timeout 1h || exit; done

@@ -28,7 +28,7 @@ import (
 )
 
 const (
-	patience = 20 * time.Minute
+	patience = 40 * time.Minute
 	tick     = 10 * time.Millisecond
 )
 

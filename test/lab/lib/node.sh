@@ -80,7 +80,7 @@ start_daemons() {
   await 120 kubectl get --raw /readyz || die "the API server did not start: see $dir/log/apiserver.log"
   daemon controller-manager kube-controller-manager "${client[@]}" --leader-elect=false --secure-port 0 \
     --service-account-private-key-file accounts.key --root-ca-file tls.crt --flex-volume-plugin-dir /run/flexvolume \
-    --node-monitor-period 1s --node-monitor-grace-period 10m --pvclaimbinder-sync-period 5s
+    --node-monitor-period 1s --node-monitor-grace-period 10m --pvclaimbinder-sync-period 5s --controllers "${HEARTH_LAB_CONTROLLERS:-*}"
   daemon scheduler kube-scheduler "${client[@]}" --leader-elect=false --secure-port 0
   daemon kubelet kubelet --kubeconfig kubeconfig --config etc/kubelet.yaml --root-dir "$dir/kubelet" \
     --hostname-override lab --node-ip $node_ip --housekeeping-interval 1m

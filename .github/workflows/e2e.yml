@@ -29,6 +29,7 @@ jobs:
       HEARTH_E2E_OLD_IMAGE: clickhouse/clickhouse-server:${{ matrix.old }}
       HEARTH_E2E_NEW_IMAGE: clickhouse/clickhouse-server:${{ matrix.new }}
       HEARTH_E2E_KEEPER_IMAGE: clickhouse/clickhouse-keeper:${{ matrix.new }}
+      HEARTH_E2E_S3_IMAGE: chrislusf/seaweedfs:latest
       HEARTH_E2E_PARALLEL: 3
     steps:
       - uses: actions/checkout@v4

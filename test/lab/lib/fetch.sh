@@ -2,6 +2,7 @@
 
 cluster_packages=(kubernetes-server=1.34.3 kubernetes-client=1.34.3 coredns etcd kubernetes-helm)
 tool_packages=('golangci-lint>=2.12' actionlint)
+store_packages=(seaweedfs)
 engine_package=@chdb/lib-linux-x64-gnu@26.7.3-stable.1
 
 # Fetched with everything they depend on, because the images need their shared libraries.
@@ -81,6 +82,7 @@ fetch_engine() {
 fetch() {
   [[ $(uname -sm) == "Linux x86_64" ]] || die "the lab runs on x86-64 Linux only"
   cached conda "${cluster_packages[*]}" fetch_conda "${cluster_packages[@]}"
+  cached seaweedfs "${store_packages[*]}" fetch_conda "${store_packages[@]}"
   cached debian "${debian_programs[*]} ${debian_java[*]}" fetch_debian
   cached monitoring "${debian_monitoring[*]} from Debian" fetch_monitoring
   cached engine "$engine_package" fetch_engine

@@ -1,7 +1,7 @@
 # Builds the images as layers in the cache. Large layers hold only downloads, so that a change to
 # one of the lab's own files rebuilds and unpacks only a small one.
 
-image_names=(pause clickhouse-18 clickhouse-26 keeper)
+image_names=(pause clickhouse-18 clickhouse-26 keeper s3)
 jre=usr/lib/jvm/java-17-openjdk-amd64
 
 build_images() {
@@ -13,6 +13,7 @@ build_images() {
   layer server_18 "$downloads"
   layer engine_26 "$downloads"
   layer zookeeper "$downloads"
+  layer seaweedfs "$(stat -c %Y "$cache/seaweedfs.stamp")"
   layer files_18 "$(contents "$lab"/images/clickhouse{,-18})"
   layer files_26 "$(contents "$lab"/images/clickhouse{,-26} "$cache/programs/supervisor")"
   layer files_keeper "$(contents "$lab/images/keeper" "$cache/programs/keeper")"
@@ -22,6 +23,7 @@ build_images() {
   # The 18.16 layer lends this image its clickhouse-client.
   image clickhouse-26 lab/clickhouse-server:26.7.2 '["/entrypoint.sh"]' base server_18 engine_26 files_26
   image keeper lab/clickhouse-keeper:standin '["/entrypoint.sh"]' base zookeeper files_keeper
+  image s3 lab/seaweedfs:1 '["weed"]' base seaweedfs
 }
 
 contents() { find "$@" -type f -print0 | sort -z | xargs -0 cat | digest; }
@@ -107,6 +109,10 @@ fill_zookeeper() {
     cp -L "$debian/usr/share/java/$jar.jar" usr/share/zookeeper/
   done
   add_libraries "$debian/$jre"/lib/{libjli,libjava,libnet,libnio,libzip,server/libjvm}.so
+}
+
+fill_seaweedfs() {
+  install -D -t usr/bin "$cache/seaweedfs/bin/weed"
 }
 
 fill_files_18() {

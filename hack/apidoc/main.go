@@ -14,6 +14,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"sigs.k8s.io/yaml"
 
+	backupv1 "github.com/hearth-operator/hearth/api/backup/v1"
 	chiv1 "github.com/hearth-operator/hearth/api/clickhouse/v1"
 	chkv1 "github.com/hearth-operator/hearth/api/keeper/v1"
 	"github.com/hearth-operator/hearth/charts"
@@ -39,6 +40,9 @@ var kinds = []reflect.Type{
 	reflect.TypeFor[chkv1.ClickHouseKeeperInstallation](),
 	reflect.TypeFor[chiv1.ClickHouseInstallationTemplate](),
 	reflect.TypeFor[chiv1.ClickHouseOperatorConfiguration](),
+	reflect.TypeFor[backupv1.ClickHouseBackup](),
+	reflect.TypeFor[backupv1.ClickHouseBackupSchedule](),
+	reflect.TypeFor[backupv1.ClickHouseRestore](),
 }
 
 func main() {

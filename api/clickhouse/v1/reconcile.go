@@ -146,6 +146,8 @@ type HostWait struct {
 	Queries StringBool `json:"queries,omitempty"`
 	// Waits until every peer routes to the host again before the next one leaves. Default: no.
 	Include StringBool `json:"include,omitempty"`
+	// Seconds, from its start, for which a running backup or restore is waited for. Default: 3600.
+	BackupTimeout *Int `json:"backupTimeout,omitempty"`
 	// Which hosts catch up before they take clients.
 	Replicas WaitReplicas `json:"replicas,omitzero"`
 	// Which probes must pass before a host takes clients.

@@ -762,6 +762,11 @@ spec:
                                 wait:
                                   description: What a host's restart waits for.
                                   properties:
+                                    backupTimeout:
+                                      description: 'Seconds, from its start, for which
+                                        a running backup or restore is waited for.
+                                        Default: 3600.'
+                                      x-kubernetes-int-or-string: true
                                     exclude:
                                       description: 'Waits until new queries stop arriving,
                                         for 30 seconds at most. Default: yes.'
@@ -1294,6 +1299,10 @@ spec:
                       wait:
                         description: What a host's restart waits for.
                         properties:
+                          backupTimeout:
+                            description: 'Seconds, from its start, for which a running
+                              backup or restore is waited for. Default: 3600.'
+                            x-kubernetes-int-or-string: true
                           exclude:
                             description: 'Waits until new queries stop arriving, for
                               30 seconds at most. Default: yes.'
@@ -1740,6 +1749,10 @@ spec:
                       wait:
                         description: What a host's restart waits for.
                         properties:
+                          backupTimeout:
+                            description: 'Seconds, from its start, for which a running
+                              backup or restore is waited for. Default: 3600.'
+                            x-kubernetes-int-or-string: true
                           exclude:
                             description: 'Waits until new queries stop arriving, for
                               30 seconds at most. Default: yes.'

@@ -752,6 +752,11 @@ spec:
                                 wait:
                                   description: What a host's restart waits for.
                                   properties:
+                                    backupTimeout:
+                                      description: 'Seconds, from its start, for which
+                                        a running backup or restore is waited for.
+                                        Default: 3600.'
+                                      x-kubernetes-int-or-string: true
                                     exclude:
                                       description: 'Waits until new queries stop arriving,
                                         for 30 seconds at most. Default: yes.'
@@ -1458,6 +1463,10 @@ spec:
                       wait:
                         description: What a host's restart waits for.
                         properties:
+                          backupTimeout:
+                            description: 'Seconds, from its start, for which a running
+                              backup or restore is waited for. Default: 3600.'
+                            x-kubernetes-int-or-string: true
                           exclude:
                             description: 'Waits until new queries stop arriving, for
                               30 seconds at most. Default: yes.'
@@ -1904,6 +1913,10 @@ spec:
                       wait:
                         description: What a host's restart waits for.
                         properties:
+                          backupTimeout:
+                            description: 'Seconds, from its start, for which a running
+                              backup or restore is waited for. Default: 3600.'
+                            x-kubernetes-int-or-string: true
                           exclude:
                             description: 'Waits until new queries stop arriving, for
                               30 seconds at most. Default: yes.'

@@ -1,0 +1,321 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: clickhousebackupschedules.hearth-operator.github.io
+spec:
+  group: hearth-operator.github.io
+  names:
+    kind: ClickHouseBackupSchedule
+    listKind: ClickHouseBackupScheduleList
+    plural: clickhousebackupschedules
+    shortNames:
+    - chbs
+    singular: clickhousebackupschedule
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.installation
+      name: installation
+      type: string
+    - jsonPath: .spec.schedule
+      name: schedule
+      type: string
+    - jsonPath: .status.reason
+      name: reason
+      type: string
+    - jsonPath: .status.lastGoodTime
+      name: last-good
+      type: date
+    - jsonPath: .status.nextRunTime
+      name: next
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: age
+      type: date
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: ClickHouseBackupSchedule makes backups at set times, and removes
+          old ones.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: When to back up what, and for how long to keep it.
+            properties:
+              databases:
+                description: Whole databases. With neither these nor tables, everything
+                  is taken.
+                items:
+                  maxLength: 255
+                  type: string
+                maxItems: 1000
+                type: array
+              deletionPolicy:
+                description: 'Whether deleting a ClickHouseBackup deletes its stored
+                  data: Retain (default) or Delete.'
+                enum:
+                - Retain
+                - Delete
+                type: string
+              incrementals:
+                description: 'How many incremental backups follow each full one. Default:
+                  0.'
+                maximum: 200
+                minimum: 0
+                type: integer
+              installation:
+                description: The ClickHouseInstallation, in this namespace.
+                maxLength: 253
+                type: string
+              keep:
+                description: 'Which backups stay. The others are deleted with their
+                  data, whatever deletionPolicy says. Default: all stay.'
+                minProperties: 1
+                properties:
+                  age:
+                    description: Those younger than this, such as 30d.
+                    maxLength: 32
+                    pattern: ^([0-9]{1,4}w)?([0-9]{1,4}d)?([0-9]{1,5}h)?([0-9]{1,6}m)?([0-9]{1,7}s)?$
+                    type: string
+                  last:
+                    description: So many of the newest.
+                    minimum: 1
+                    type: integer
+                type: object
+              maxBandwidth:
+                anyOf:
+                - type: integer
+                - type: string
+                description: 'Bytes per second that each shard may read, such as 100Mi.
+                  Default: no limit.'
+                pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                x-kubernetes-int-or-string: true
+              s3:
+                description: Where backups are stored.
+                properties:
+                  bucket:
+                    description: The bucket, which must exist.
+                    maxLength: 63
+                    type: string
+                  credentialsSecret:
+                    description: The Secret, in this namespace, that holds the access
+                      key.
+                    properties:
+                      accessKeyIDKey:
+                        description: 'The key of the access key''s ID. Default: AWS_ACCESS_KEY_ID.'
+                        maxLength: 253
+                        type: string
+                      name:
+                        description: The Secret's name.
+                        maxLength: 253
+                        type: string
+                      secretAccessKeyKey:
+                        description: 'The key of the secret. Default: AWS_SECRET_ACCESS_KEY.'
+                        maxLength: 253
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  endpoint:
+                    description: The store's address, without the bucket, such as
+                      https://s3.eu-west-1.amazonaws.com. The servers and the operator
+                      must both reach it.
+                    maxLength: 300
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write http:// or https:// and a host, with no path
+                        and no credentials
+                      rule: self.matches('^https?://[^/@?# ]+/?$')
+                  podIdentity:
+                    description: Uses the identity of the servers' pods, such as an
+                      IAM role for their service account.
+                    type: boolean
+                  prefix:
+                    description: The folder in the bucket. Each backup gets a folder
+                      of its own name in it.
+                    maxLength: 300
+                    type: string
+                  virtualHosted:
+                    description: Puts the bucket in the host name rather than the
+                      path, for stores that demand it.
+                    type: boolean
+                required:
+                - bucket
+                - endpoint
+                type: object
+                x-kubernetes-validations:
+                - message: 'give either credentialsSecret or podIdentity: true'
+                  rule: has(self.credentialsSecret) != (has(self.podIdentity) && self.podIdentity)
+              schedule:
+                description: Five cron fields, such as "0 3 * * *", or one of @hourly,
+                  @daily, @weekly, @monthly and @yearly.
+                type: string
+              suspend:
+                description: Stops both backups and retention.
+                type: boolean
+              tables:
+                description: Single tables, views and dictionaries, besides those
+                  databases.
+                items:
+                  description: Table names a table, a view or a dictionary, without
+                    quotes.
+                  properties:
+                    database:
+                      description: Its database.
+                      maxLength: 255
+                      type: string
+                    name:
+                      description: Its name.
+                      maxLength: 255
+                      type: string
+                  required:
+                  - database
+                  - name
+                  type: object
+                maxItems: 1000
+                type: array
+              timeZone:
+                description: 'A name such as Europe/Berlin. Default: UTC.'
+                type: string
+              timeout:
+                description: 'How long a backup may wait to begin, and then how long
+                  it may run. Default: 24h.'
+                maxLength: 32
+                pattern: ^([0-9]{1,4}w)?([0-9]{1,4}d)?([0-9]{1,5}h)?([0-9]{1,6}m)?([0-9]{1,7}s)?$
+                type: string
+            required:
+            - installation
+            - s3
+            - schedule
+            type: object
+          status:
+            default:
+              observedGeneration: -1
+            description: What it has done, and does next.
+            properties:
+              conditions:
+                description: Ready, Reconciling and Stalled.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              lastGoodBackup:
+                description: The newest backup that completed.
+                type: string
+              lastGoodTime:
+                description: When that one began.
+                format: date-time
+                type: string
+              lastRunTime:
+                description: The scheduled time of the last run.
+                format: date-time
+                type: string
+              message:
+                description: The same in a sentence, with what to do about it.
+                type: string
+              nextRunTime:
+                description: The scheduled time of the next.
+                format: date-time
+                type: string
+              observedGeneration:
+                default: -1
+                description: The generation of the spec that this status describes;
+                  -1 until an operator has seen it.
+                format: int64
+                type: integer
+              operator:
+                description: The operator that manages this resource, as namespace/name.
+                type: string
+              overdueTime:
+                description: When two runs will have passed since it ended, or since
+                  the schedule was made.
+                format: date-time
+                type: string
+              reason:
+                description: The present state, or the cause of a wait or a failure,
+                  in one word.
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - message: the name goes into a label, so it may have 63 characters at most
+          rule: size(self.metadata.name) <= 63
+    served: true
+    storage: true
+    subresources:
+      status: {}

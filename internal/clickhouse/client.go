@@ -96,6 +96,23 @@ func SelectOne[T any](ctx context.Context, c *Client, query string) (T, error) {
 	return rows[0], nil
 }
 
+// Known returns those of some settings that the server has, since it would refuse the others.
+func (c *Client) Known(ctx context.Context, wanted Settings) (Settings, error) {
+	names := []string{"''"}
+	for name := range wanted {
+		names = append(names, Literal(name))
+	}
+	rows, err := Select[struct{ Name string }](ctx, c, "SELECT name FROM system.settings WHERE name IN ("+strings.Join(names, ", ")+")", nil)
+	if err != nil {
+		return nil, err
+	}
+	known := Settings{}
+	for _, row := range rows {
+		known[row.Name] = wanted[row.Name]
+	}
+	return known, nil
+}
+
 func (c *Client) do(ctx context.Context, statement string, settings Settings, read func(io.Reader) error) error {
 	// Without this, an error late in a query arrives inside a response that began as a success.
 	query := url.Values{"wait_end_of_query": {"1"}}

@@ -31,6 +31,10 @@ type State struct {
 	ReadOnly   int    `json:"read_only"`
 	Backlog    int    `json:"backlog"`
 	LagSeconds int64  `json:"lag"`
+
+	// Backups counts the backups and restores under way, and BackupAge is the seconds since the first began.
+	Backups   int   `json:"backups"`
+	BackupAge int64 `json:"backup_age"`
 }
 
 // Lag returns how far the most delayed replicated table is behind.
@@ -57,7 +61,11 @@ var (
   sum(inserts_in_queue) AS backlog, max(absolute_delay) AS lag FROM system.replicas`
 )
 
-const loadingQuery = `SELECT count() AS loading FROM system.asynchronous_loader WHERE status = 'PENDING'`
+const (
+	backupsQuery = `SELECT count() AS backups, max(dateDiff('second', start_time, now())) AS backup_age FROM system.backups
+  WHERE toString(status) IN ('CREATING_BACKUP', 'RESTORING')`
+	loadingQuery = `SELECT *, (SELECT count() FROM system.asynchronous_loader WHERE status = 'PENDING') AS loading FROM (` + backupsQuery + `)`
+)
 
 // State asks the server how it is.
 func (c *Client) State(ctx context.Context) (State, error) {
@@ -69,13 +77,17 @@ func (c *Client) State(ctx context.Context) (State, error) {
 	state.Foreign -= c.sent.Load()
 	state.Doubt = c.begun.Load() - ended - 1
 	slices.Sort(state.Markers)
-	// From this release on, ports open while tables still load, and listing those would block.
-	if version, _ := model.ParseVersion(state.Version); version.AtLeast(24, 1) {
-		loader, err := SelectOne[State](ctx, c, loadingQuery)
+	if version, _ := model.ParseVersion(state.Version); version.AtLeast(model.Oldest.Major, model.Oldest.Minor) {
+		query := backupsQuery
+		// From this release on, ports open while tables still load, and listing those would block.
+		if version.AtLeast(24, 1) {
+			query = loadingQuery
+		}
+		work, err := SelectOne[State](ctx, c, query)
 		if err != nil {
 			return State{}, err
 		}
-		if state.Loading = loader.Loading; state.Loading > 0 {
+		if state.Loading, state.Backups, state.BackupAge = work.Loading, work.Backups, work.BackupAge; state.Loading > 0 {
 			return state, nil
 		}
 	}

@@ -112,6 +112,7 @@ func reconcileKeys() []*key {
 		onOff("wait.replicas.all", "yes", func(h *chiv1.ReconcileHost) *chiv1.StringBool { return &h.Wait.Replicas.All }),
 		onOff("wait.replicas.new", "yes", func(h *chiv1.ReconcileHost) *chiv1.StringBool { return &h.Wait.Replicas.New }),
 		scalar(hosts+"wait.replicas.delay", readCount[chiv1.Int], func(c *Config) **chiv1.Int { return &host(c).Wait.Replicas.Delay }).otherwise("10s"),
+		scalar(hosts+"wait.backupTimeout", readCount[chiv1.Int], func(c *Config) **chiv1.Int { return &host(c).Wait.BackupTimeout }).otherwise("3600s"),
 		onOff("wait.probes.readiness", "yes", func(h *chiv1.ReconcileHost) *chiv1.StringBool { return &h.Wait.Probes.Readiness }),
 		onOff("drop.replicas.onDelete", "yes", func(h *chiv1.ReconcileHost) *chiv1.StringBool { return &h.Drop.Replicas.OnDelete }),
 		onOff("drop.replicas.onLostVolume", "yes", func(h *chiv1.ReconcileHost) *chiv1.StringBool { return &h.Drop.Replicas.OnLostVolume }),

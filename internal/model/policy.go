@@ -17,6 +17,8 @@ type Rollout struct {
 	MaxLag                 time.Duration
 	// QueryTimeout bounds the wait for running queries.
 	QueryTimeout time.Duration
+	// BackupTimeout bounds the wait for a backup or a restore, from its start.
+	BackupTimeout time.Duration
 	// RoutingTimeout bounds the wait for peers to load a change of routing.
 	RoutingTimeout time.Duration
 	OnFailure      OnFailure

@@ -209,7 +209,7 @@ func (f *Fleet) server(pod string) (*server, error) {
 func isNews(last, next snapshot.Server) bool {
 	gist := func(s snapshot.Server) string {
 		return fmt.Sprint(s.At.IsZero(), s.Answers, s.Error, s.Crash, s.Version, s.Markers, s.ReloadError, s.LoadError,
-			s.Tables == 0, s.Replicated == 0, s.Loading == 0, s.ReadOnly, s.Lag, s.Role, s.Synced, s.Members)
+			s.Tables == 0, s.Replicated == 0, s.Loading == 0, s.ReadOnly, s.Lag, s.Backups, s.Role, s.Synced, s.Members)
 	}
 	return gist(last) != gist(next)
 }

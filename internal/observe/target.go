@@ -172,6 +172,7 @@ func (t *target) state(ctx context.Context, sample *snapshot.Server) (clickhouse
 	sample.Tables, sample.Replicated, sample.Loading = state.Tables, state.Replicated, state.Loading
 	sample.ReadOnly, sample.Backlog, sample.LoadError = state.ReadOnly, state.Backlog, state.LoadError
 	sample.Running, sample.Oldest = state.Running, time.Duration(state.Oldest*float64(time.Second))
+	sample.Backups, sample.BackupAge = state.Backups, time.Duration(state.BackupAge)*time.Second
 	if first := t.quietSince.IsZero(); first || state.Foreign-state.Doubt > t.foreign {
 		t.quietSince, t.used, t.foreign = sample.At, !first, state.Foreign+state.Doubt
 	} else if state.Doubt == 0 {

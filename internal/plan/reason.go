@@ -29,6 +29,8 @@ const (
 	FrozenRevision Reason = "FrozenRevision"
 	// DataLossRefused: rows are deleted only with consent.
 	DataLossRefused Reason = "DataLossRefused"
+	// BackupRunning: a host finishes its backup or restore before it restarts.
+	BackupRunning Reason = "BackupRunning"
 	// Draining: a host's queries finish before it restarts.
 	Draining Reason = "Draining"
 )

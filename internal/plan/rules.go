@@ -8,6 +8,7 @@ import (
 
 	"github.com/hearth-operator/hearth/internal/model"
 	"github.com/hearth-operator/hearth/internal/revision"
+	"github.com/hearth-operator/hearth/internal/snapshot"
 )
 
 // rule is one reason not to replace a host's pod now.
@@ -26,6 +27,7 @@ var rules = []rule{
 	{FailedHost, (*pass).anotherFailed},
 	{Membership, (*pass).membershipChanging},
 	{LeaderLast, (*pass).leadsOutdated},
+	{BackupRunning, (*pass).backingUp},
 	{Canary, (*pass).awaitsCanary},
 	{Concurrency, (*pass).tooManyShards},
 	{Reloading, (*pass).configInFlight},
@@ -150,6 +152,17 @@ func (p *pass) anotherFailed(h *host) *Wait {
 		}
 	}
 	return nil
+}
+
+// backingUp also sees a backup that someone began by hand. One that begins after the turn has is
+// seen by the sample that the drain insists on.
+func (p *pass) backingUp(h *host) *Wait {
+	limit := h.Shard.Cluster.Rollout.BackupTimeout
+	if h.server.Backups == 0 || !p.before(h.server.At.Add(limit-h.server.BackupAge)) {
+		return nil
+	}
+	p.out.ask(h.PodName(), snapshot.Ask{})
+	return waitf(BackupRunning, "it runs a backup or a restore, which gets %s from its start (reconcile.host.wait.backupTimeout)", limit)
 }
 
 func (p *pass) awaitsCanary(h *host) *Wait {

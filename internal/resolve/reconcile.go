@@ -62,6 +62,8 @@ func (r *resolver) checkRollout(at place, runtime *chiv1.ReconcileRuntime, set *
 	if host != nil {
 		at := at.field("host")
 		host.Wait.Replicas.Delay = r.checkOptionalCount(at.field("wait.replicas.delay"), host.Wait.Replicas.Delay)
+		host.Wait.BackupTimeout = r.checkOptionalCount(at.field("wait.backupTimeout"), host.Wait.BackupTimeout)
+		r.unused(r.keeper() && host.Wait.BackupTimeout != nil, at.field("wait.backupTimeout"), noTables)
 		r.unused(!firstBool(true, host.Wait.Probes.Startup), at.field("wait.probes.startup"), "a host's start is always waited for")
 		r.unused(r.keeper() && host.Drop != chiv1.HostDrop{}, at.field("drop"), noTables)
 		r.unused(r.keeper() && host.Wait.Replicas != chiv1.WaitReplicas{}, at.field("wait.replicas"), noTables)
@@ -104,7 +106,7 @@ func (r *resolver) resolvePolicies(c *cluster) {
 func rollout(shards int, levels ...chiv1.Reconcile) model.Rollout {
 	out := model.Rollout{
 		WaitExclude: true, WaitQueries: true, WaitReadiness: true, CatchUpAll: true, CatchUpNew: true,
-		MaxLag: 10 * time.Second, QueryTimeout: 300 * time.Second, RoutingTimeout: 10 * time.Second,
+		MaxLag: 10 * time.Second, QueryTimeout: 300 * time.Second, BackupTimeout: time.Hour, RoutingTimeout: 10 * time.Second,
 		OnFailure: model.Abort, Recreate: true, Rebuild: true, DropOnDelete: true, DropOnLostVolume: true,
 	}
 	threads, percent := chiv1.Int(5), chiv1.Int(50)
@@ -151,6 +153,7 @@ func applyHostLevel(out *model.Rollout, level chiv1.Reconcile) {
 	set(&out.DropOnLostVolume, drop.OnLostVolume)
 	set(&out.DropActive, drop.Active)
 	setSeconds(&out.MaxLag, wait.Replicas.Delay)
+	setSeconds(&out.BackupTimeout, wait.BackupTimeout)
 }
 
 func setSeconds(field *time.Duration, seconds *chiv1.Int) {

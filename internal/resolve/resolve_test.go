@@ -181,7 +181,7 @@ func TestReconcilePrecedence(t *testing.T) {
 			in.Config.Reconcile.StatefulSet = &chiv1.ReconcileStatefulSet{Update: chiv1.StatefulSetUpdate{Timeout: 9, OnFailure: "Rollback"}}
 		})
 	want := model.Rollout{
-		Shards: 5, WaitReadiness: true, CatchUpAll: true, CatchUpNew: true, MaxLag: 10 * time.Second, QueryTimeout: time.Minute,
+		Shards: 5, WaitReadiness: true, CatchUpAll: true, CatchUpNew: true, MaxLag: 10 * time.Second, QueryTimeout: time.Minute, BackupTimeout: time.Hour,
 		OnFailure: model.Rollback, Recreate: true, Rebuild: true, DropOnDelete: true, DropOnLostVolume: true,
 	}
 	assert.Equal(t, want, inst.Clusters[0].Rollout)

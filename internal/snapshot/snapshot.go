@@ -55,6 +55,9 @@ type Server struct {
 	// Running counts clients' queries, and Oldest is the age of the first of them.
 	Running int
 	Oldest  time.Duration
+	// Backups counts the backups and restores under way, and BackupAge is the age of the first of them.
+	Backups   int
+	BackupAge time.Duration
 	// Quiet is how long no client's query is known to have arrived.
 	Quiet time.Duration
 	// Used is set when one was seen to arrive within the last minute.

@@ -121,6 +121,28 @@ func TestTheClaimOfAMemberThatVanishedIsKeptAndShunned(t *testing.T) {
 	w.finish()
 }
 
+func TestABackupThatBeginsInAHostsTurnStillFinishes(t *testing.T) {
+	w := installed(t, grid(1, 2))
+	w.askForRestart()
+	w.mustWaitFor(t, plan.Draining)
+	for _, n := range w.hosts() {
+		w.backUp(n, 0)
+	}
+	w.mustWaitFor(t, plan.BackupRunning)
+	w.finish()
+}
+
+func TestABackupHoldsUpARestartOnlyForItsTime(t *testing.T) {
+	w := installed(t, grid(1, 1))
+	before := w.podUIDs()
+	w.backUp(w.node(0, 0), time.Hour-20*time.Second)
+	w.askForRestart()
+	w.mustWaitFor(t, plan.BackupRunning)
+	w.wait(45 * time.Second)
+	assert.NotEqual(t, before, w.podUIDs())
+	w.finish()
+}
+
 func TestAWipedDiskIsRefilled(t *testing.T) {
 	w := installed(t, grid(1, 2))
 	n := w.node(0, 1)

@@ -26,6 +26,7 @@ const (
 	loadsInPeace    invariant = "a host that is loading is left alone"
 	fewShards       invariant = "no more shards have a host out than the spec allows"
 	noFailedQuery   invariant = "a restart fails no query that a sibling could have taken"
+	backupFinishes  invariant = "a restart breaks off no backup that is within its time"
 	askedFor        invariant = "no pod is restarted for a held or a reloadable change"
 	keepsQuorum     invariant = "the operator leaves a Keeper of three or more its quorum"
 	leaderGoesLast  invariant = "a Keeper's leader restarts after its followers"

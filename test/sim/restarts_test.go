@@ -30,6 +30,9 @@ func (w *world) checkShutdown(n *node, restart bool) {
 	if !w.asked && !w.replacing(n.host) {
 		w.violate(askedFor, "%s is restarted", n.host)
 	}
+	if backup := n.server.backup; backup.ends.After(w.now) && w.now.Sub(backup.began) < w.inst.Clusters[0].Rollout.BackupTimeout {
+		w.violate(backupFinishes, "%s is restarted", n.host)
+	}
 	if seen.status.Ready {
 		w.checkSpread(n)
 		w.downed[n.host] = true

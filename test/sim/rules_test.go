@@ -55,6 +55,11 @@ func (w *world) cutOff(n *node) {
 	w.wait(samplePeriod + 2*time.Second)
 }
 
+// backUp gives a server a backup that has run for some time, and needs another minute.
+func (w *world) backUp(n *node, age time.Duration) {
+	n.server.backup = query{w.now.Add(-age), w.now.Add(time.Minute)}
+}
+
 func (w *world) askForRestart() {
 	w.edit(func(s *spec) { s.PodAnnotation++ })
 }
@@ -107,6 +112,10 @@ var refusals = []struct {
 		w.diskOf(w.node(1, 0)).plain |= w.nextInsert()
 		w.edit(func(s *spec) { s.Shards = 1 })
 	}, keepsData},
+	{plan.BackupRunning, grid(1, 1), func(w *world) {
+		w.backUp(w.node(0, 0), 0)
+		w.askForRestart()
+	}, backupFinishes},
 	{plan.Draining, grid(1, 2), (*world).askForRestart, noFailedQuery},
 }
 

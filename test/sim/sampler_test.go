@@ -47,7 +47,7 @@ func (w *world) takeSamples() {
 
 func news(last, next *sample) bool {
 	gist := func(s snapshot.Server) snapshot.Server {
-		s.At, s.Oldest, s.Quiet, s.Running, s.Used = time.Time{}, 0, 0, 0, false
+		s.At, s.Oldest, s.BackupAge, s.Quiet, s.Running, s.Used = time.Time{}, 0, 0, 0, 0, false
 		return s
 	}
 	return last == nil || !reflect.DeepEqual(gist(last.Server), gist(next.Server))
@@ -140,6 +140,9 @@ func (w *world) sampleWork(s *snapshot.Server, n *node, ask snapshot.Ask) {
 	}
 	if s.Running = len(server.queries); s.Running > 0 {
 		s.Oldest = w.now.Sub(server.queries[0].began)
+	}
+	if server.backup.ends.After(w.now) {
+		s.Backups, s.BackupAge = 1, w.now.Sub(server.backup.began)
 	}
 	if ask.Inventory {
 		s.Inventory = &snapshot.Inventory{}

@@ -79,6 +79,8 @@ type server struct {
 	queries           []query
 	// behindSince is when it first lacked rows that a sibling has.
 	behindSince time.Time
+	// backup is the last that it began.
+	backup query
 
 	member
 }

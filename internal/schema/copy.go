@@ -36,6 +36,9 @@ func Copy(ctx context.Context, from, to *clickhouse.Client, options Options) err
 		return err
 	}
 	c := &copier{from: source, to: target, Options: options, settings: target.lenient()}
+	if options.Only != nil {
+		return outcome(ctx, c.copyTables(ctx)...)
+	}
 	// A failure does not end the call, so that one object cannot hide what else is wrong.
 	var errs []error
 	for _, kind := range globals {

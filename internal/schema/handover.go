@@ -20,6 +20,19 @@ func HandOver(ctx context.Context, from *clickhouse.Client, to []*clickhouse.Cli
 	if err := s.flush(ctx); err != nil || len(to) == 0 {
 		return outcome(ctx, err)
 	}
+	return s.awaitPeers(ctx, to)
+}
+
+// CatchUp returns nil once one server has every part of each replicated table that it shares with another.
+func CatchUp(ctx context.Context, from, to *clickhouse.Client) error {
+	s, err := open(ctx, from)
+	if err != nil {
+		return err
+	}
+	return s.awaitPeers(ctx, []*clickhouse.Client{to})
+}
+
+func (s *server) awaitPeers(ctx context.Context, to []*clickhouse.Client) error {
 	replicas, err := s.replicas(ctx)
 	if err != nil {
 		return outcome(ctx, err)

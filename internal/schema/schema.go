@@ -24,6 +24,8 @@ type Keeper struct {
 // Options say what Copy copies, and what it may clear away.
 type Options struct {
 	Scope model.SchemaScope
+	// Only, if set, limits the copy to these databases and tables.
+	Only []Object
 	// DropStale removes what Keeper remembers of the receiving replica's earlier life.
 	DropStale bool
 	Keeper    Keeper

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -33,6 +34,11 @@ func (c *copier) readSource(ctx context.Context) (*source, error) {
 	replicas, err := c.from.replicas(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if c.Only != nil {
+		chosen := index(c.Only, func(o Object) tableName { return tableName{o.Database, o.Table} })
+		maps.DeleteFunc(databases, func(name string, _ database) bool { return chosen[tableName{Database: name}].Database == "" })
+		tables = slices.DeleteFunc(tables, func(t *table) bool { return chosen[cmp.Or(t.owner, t).tableName].Database == "" })
 	}
 	src := selectSource(databases, tables, c.Scope)
 	src.replicas = byName(replicas)

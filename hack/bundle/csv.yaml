@@ -16,7 +16,14 @@ metadata:
         {"apiVersion": "clickhouse.altinity.com/v1", "kind": "ClickHouseInstallationTemplate", "metadata": {"name": "example"},
          "spec": {"configuration": {"settings": {"logger/level": "information"}}}},
         {"apiVersion": "clickhouse.altinity.com/v1", "kind": "ClickHouseOperatorConfiguration", "metadata": {"name": "example"},
-         "spec": {"logger": {"v": "1"}}}
+         "spec": {"logger": {"v": "1"}}},
+        {"apiVersion": "hearth-operator.github.io/v1", "kind": "ClickHouseBackup", "metadata": {"name": "example"},
+         "spec": {"installation": "example", "s3": {"endpoint": "https://s3.example.com", "bucket": "backups", "credentialsSecret": {"name": "s3"}}}},
+        {"apiVersion": "hearth-operator.github.io/v1", "kind": "ClickHouseBackupSchedule", "metadata": {"name": "example"},
+         "spec": {"installation": "example", "schedule": "0 3 * * *", "keep": {"last": 7},
+                  "s3": {"endpoint": "https://s3.example.com", "bucket": "backups", "credentialsSecret": {"name": "s3"}}}},
+        {"apiVersion": "hearth-operator.github.io/v1", "kind": "ClickHouseRestore", "metadata": {"name": "example"},
+         "spec": {"installation": "example", "backup": "example"}}
       ]
 spec:
   displayName: Hearth

@@ -55,6 +55,7 @@ type reconciler struct {
 	logs      observe.Logs
 	discovery discovery.DiscoveryInterface
 	metrics   *metrics.Registry
+	directory *Directory
 	plan      planFunc
 
 	// life and queue are set before the first pass.
@@ -86,11 +87,11 @@ type memory struct {
 }
 
 // Register adds the controllers of both kinds to a manager.
-func Register(mgr manager.Manager, view *scope.View, identity Identity, registry *metrics.Registry) error {
-	return register(mgr, view, identity, registry, plan.Planner.Next)
+func Register(mgr manager.Manager, view *scope.View, identity Identity, registry *metrics.Registry, directory *Directory) error {
+	return register(mgr, view, identity, registry, directory, plan.Planner.Next)
 }
 
-func register(mgr manager.Manager, view *scope.View, identity Identity, registry *metrics.Registry, next planFunc) error {
+func register(mgr manager.Manager, view *scope.View, identity Identity, registry *metrics.Registry, directory *Directory, next planFunc) error {
 	rest, err := view.REST()
 	if err != nil {
 		return err
@@ -110,7 +111,7 @@ func register(mgr manager.Manager, view *scope.View, identity Identity, registry
 	view.OnRelease(identity.release)
 	for _, kind := range []model.Kind{model.ClickHouse, model.Keeper} {
 		r := &reconciler{
-			kind: kind, view: view, identity: identity, logs: logs, discovery: kinds, metrics: registry, plan: next,
+			kind: kind, view: view, identity: identity, logs: logs, discovery: kinds, metrics: registry, directory: directory, plan: next,
 			log: slog.Default(), memories: map[types.NamespacedName]*memory{},
 		}
 		c, err := controller.New(string(kind), mgr, controller.Options{
@@ -173,6 +174,7 @@ func (r *reconciler) resting(key types.NamespacedName) time.Duration {
 
 func (r *reconciler) forget(key types.NamespacedName) {
 	r.metrics.Forget(r.kind, key)
+	r.directory.forget(r.kind, key)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if m := r.memories[key]; m != nil {

@@ -7,14 +7,16 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
 
 	"github.com/hearth-operator/hearth/internal/model"
 	"github.com/hearth-operator/hearth/internal/plan"
 )
 
-// discoveryLag is how long discovery may take to show that a CRD is being deleted. The deletion's
+// DiscoveryLag is how long discovery may take to show that a CRD is being deleted. The deletion's
 // timestamp is cut to the second, so at least half of this is really waited.
-const discoveryLag = 2 * time.Second
+const DiscoveryLag = 2 * time.Second
 
 // finalize deletes what the installation's deletion is to take with it, then lets it go.
 func (p *pass) finalize(ctx context.Context) (time.Duration, error) {
@@ -22,10 +24,10 @@ func (p *pass) finalize(ctx context.Context) (time.Duration, error) {
 		return 0, errGone
 	}
 	since := p.object.GetDeletionTimestamp().Time
-	if left := discoveryLag - time.Since(since); left > 0 && left <= discoveryLag {
+	if left := DiscoveryLag - time.Since(since); left > 0 && left <= DiscoveryLag {
 		return left, p.report(ctx, plan.Terminating(p.status, nil, time.Now()), nil)
 	}
-	disown, err := p.kindIsGoing()
+	disown, err := KindIsGoing(p.discovery, p.kind.GroupVersionKind())
 	if err != nil {
 		return 0, err
 	}
@@ -59,11 +61,10 @@ func (p *pass) finalize(ctx context.Context) (time.Duration, error) {
 	return p.after(&next, outcome), p.report(ctx, plan.Terminating(p.status, outcome.Failures, time.Now()), nil)
 }
 
-// kindIsGoing reports whether the installation is deleted because its CRD is. Discovery then stops
+// KindIsGoing reports whether a resource is deleted because its CRD is. Discovery then stops
 // offering to create the kind, and needs no cluster-wide right.
-func (p *pass) kindIsGoing() (bool, error) {
-	gvk := p.kind.GroupVersionKind()
-	resources, err := p.discovery.ServerResourcesForGroupVersion(gvk.GroupVersion().String())
+func KindIsGoing(kinds discovery.DiscoveryInterface, gvk schema.GroupVersionKind) (bool, error) {
+	resources, err := kinds.ServerResourcesForGroupVersion(gvk.GroupVersion().String())
 	if err != nil {
 		return false, fmt.Errorf("ask whether the CRD is being deleted: %w", err)
 	}

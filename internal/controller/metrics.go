@@ -6,12 +6,14 @@ import (
 	chiv1 "github.com/hearth-operator/hearth/api/clickhouse/v1"
 )
 
-// publish tells the metrics what the pass has learnt. Before is the status that it began with.
+// publish tells the metrics and the directory what the pass has learnt. Before is the status that it began with.
 func (p *pass) publish(before chiv1.Status) {
 	if p.declined != "" || p.status.Operator != p.identity.String() {
 		p.metrics.Forget(p.kind, p.key)
+		p.directory.forget(p.kind, p.key)
 		return
 	}
+	p.directory.record(p)
 	p.learnt.Object, p.learnt.Before, p.learnt.After = p.object, before, p.status
 	p.learnt.Suspended, p.learnt.Servers = Suspended(p.object), p.fleet
 	p.metrics.Record(p.kind, p.learnt)

@@ -19,12 +19,25 @@ import (
 // HandOverAnnotation names, as namespace/name, the operator that is to manage an installation.
 const HandOverAnnotation = model.Prefix + "operator"
 
+// BackupFinalizer holds a backup or a restore until its servers are stopped and its policy is carried out.
+const BackupFinalizer = model.Prefix + "backup"
+
+// ManagerOf returns the operator that a resource's status names.
+func ManagerOf(object *unstructured.Unstructured) string {
+	manager, _, _ := unstructured.NestedString(object.Object, "status", "operator")
+	return manager
+}
+
 // finalizerOf keeps Altinity's name for ClickHouse, so that either operator can end a deletion.
 func finalizerOf(object *unstructured.Unstructured) string {
-	if object.GetKind() == model.Keeper.GroupVersionKind().Kind {
+	switch object.GetKind() {
+	case model.ClickHouse.GroupVersionKind().Kind:
+		return "finalizer.clickhouseinstallation.altinity.com"
+	case model.Keeper.GroupVersionKind().Kind:
 		return model.Prefix + "volumes"
+	default:
+		return BackupFinalizer
 	}
-	return "finalizer.clickhouseinstallation.altinity.com"
 }
 
 func (p *pass) setFinalizer(ctx context.Context, wanted bool) error {
@@ -75,10 +88,10 @@ func (p *pass) declines(ctx context.Context) bool {
 	return true
 }
 
-// release gives up an installation that has left the scope, so that another operator can take it
+// release gives up a resource that has left the scope, so that another operator can take it
 // and its deletion does not wait for this one.
 func (i Identity) release(ctx context.Context, c client.Client, object *unstructured.Unstructured) error {
-	if StatusOf(object).Operator != i.String() {
+	if ManagerOf(object) != i.String() {
 		return nil
 	}
 	// The claim goes last: it is how a retry knows that there is something left to release.

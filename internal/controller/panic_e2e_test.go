@@ -37,7 +37,7 @@ func operate(t *testing.T, cluster *scopetest.Cluster, namespace string, next pl
 		Metrics: metricsserver.Options{BindAddress: "0"}, Controller: runtimeconfig.Controller{SkipNameValidation: new(true)},
 	})
 	require.NoError(t, err)
-	require.NoError(t, register(mgr, view, Identity{Namespace: namespace, Name: "hearth"}, metrics.New(view.Config), next))
+	require.NoError(t, register(mgr, view, Identity{Namespace: namespace, Name: "hearth"}, metrics.New(view.Config), &Directory{}, next))
 	settings := config.Default()
 	settings.Namespace, settings.Include, settings.Workers = namespace, []string{namespace}, 1
 	view.Configure(t.Context(), settings)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"runtime/debug"
 	"slices"
 	"time"
@@ -15,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -93,24 +95,28 @@ func (p *pass) signed(status chiv1.Status, events []plan.Event) chiv1.Status {
 	return status
 }
 
-// emit logs an event and stores it. client-go's recorders would fold or drop the events of a
-// rollout, which share their reasons and come in bursts.
 func (p *pass) emit(ctx context.Context, event plan.Event) {
-	kind, log := corev1.EventTypeNormal, p.log.Info
+	Emit(ctx, p.view.Client(), p.log, p.kind.GroupVersionKind(), p.object, event)
+}
+
+// Emit logs an event and stores it. client-go's recorders would fold or drop the events of a
+// rollout, which share their reasons and come in bursts.
+func Emit(ctx context.Context, c client.Client, log *slog.Logger, gvk schema.GroupVersionKind, about metav1.Object, event plan.Event) {
+	kind, level := corev1.EventTypeNormal, slog.LevelInfo
 	if event.Warning {
-		kind, log = corev1.EventTypeWarning, p.log.Warn
+		kind, level = corev1.EventTypeWarning, slog.LevelWarn
 	}
-	log(event.Message, "reason", event.Reason)
+	log.Log(ctx, level, event.Message, "reason", event.Reason)
 	now := metav1.Now()
-	err := p.view.Client().Create(ctx, &corev1.Event{
-		ObjectMeta: metav1.ObjectMeta{Namespace: p.key.Namespace, Name: fmt.Sprintf("%s.%x", p.key.Name, time.Now().UnixNano())},
+	err := c.Create(ctx, &corev1.Event{
+		ObjectMeta: metav1.ObjectMeta{Namespace: about.GetNamespace(), Name: fmt.Sprintf("%s.%x", about.GetName(), time.Now().UnixNano())},
 		InvolvedObject: corev1.ObjectReference{
-			APIVersion: p.object.GetAPIVersion(), Kind: p.object.GetKind(), Namespace: p.key.Namespace, Name: p.key.Name, UID: p.uid,
+			APIVersion: gvk.GroupVersion().String(), Kind: gvk.Kind, Namespace: about.GetNamespace(), Name: about.GetName(), UID: about.GetUID(),
 		},
 		Type: kind, Reason: event.Reason, Message: event.Message, Source: corev1.EventSource{Component: "hearth"},
 		FirstTimestamp: now, LastTimestamp: now, Count: 1,
 	})
 	if err != nil {
-		p.log.Debug("Event not stored", "cause", err)
+		log.Debug("Event not stored", "cause", err)
 	}
 }

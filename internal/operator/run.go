@@ -21,10 +21,12 @@ import (
 	runtimemetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	backupv1 "github.com/hearth-operator/hearth/api/backup/v1"
 	chiv1 "github.com/hearth-operator/hearth/api/clickhouse/v1"
 	chkv1 "github.com/hearth-operator/hearth/api/keeper/v1"
 	"github.com/hearth-operator/hearth/internal/config"
 	"github.com/hearth-operator/hearth/internal/controller"
+	"github.com/hearth-operator/hearth/internal/controller/backups"
 	"github.com/hearth-operator/hearth/internal/metrics"
 	"github.com/hearth-operator/hearth/internal/scope"
 )
@@ -60,7 +62,7 @@ func run(ctx context.Context, f flags, log logger, lookupEnv func(string) (strin
 		return err
 	}
 	scheme := runtime.NewScheme()
-	if err := errors.Join(clientgoscheme.AddToScheme(scheme), chiv1.AddToScheme(scheme), chkv1.AddToScheme(scheme)); err != nil {
+	if err := errors.Join(clientgoscheme.AddToScheme(scheme), chiv1.AddToScheme(scheme), chkv1.AddToScheme(scheme), backupv1.AddToScheme(scheme)); err != nil {
 		return fmt.Errorf("register the API types: %w", err)
 	}
 	view, err := scope.New(scope.Options{REST: limited, Scheme: scheme, Namespace: identity.Namespace, Log: log.Logger})
@@ -91,9 +93,10 @@ func run(ctx context.Context, f flags, log logger, lookupEnv func(string) (strin
 		return fmt.Errorf("create the manager: %w", err)
 	}
 	c := newConfigurator(direct, view, loader, identity, log, mgr.Elected())
-	registry := metrics.New(view.Config)
+	registry, directory := metrics.New(view.Config), &controller.Directory{}
 	err = errors.Join(mgr.Add(c), mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("configuration", c.ready),
-		controller.Register(mgr, view, identity, registry), serveMetrics(mgr, registry, f.serversEndpoint, identity))
+		controller.Register(mgr, view, identity, registry, directory), backups.Register(mgr, view, identity, directory),
+		serveMetrics(mgr, registry, f.serversEndpoint, identity))
 	if err != nil {
 		return fmt.Errorf("set up the controllers: %w", err)
 	}

@@ -13,7 +13,7 @@ import (
 
 // Faults describes what the API server refuses to show, in one sentence for each namespace and cause.
 func (v *View) Faults() []string {
-	feeds := []*feed{v.templates, v.secrets}
+	feeds := slices.AppendSeq([]*feed{v.templates, v.secrets}, maps.Values(v.backups))
 	for _, k := range v.kinds {
 		feeds = append(append(feeds, k.installations), k.children...)
 	}

@@ -16,6 +16,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	backupv1 "github.com/hearth-operator/hearth/api/backup/v1"
+	"github.com/hearth-operator/hearth/internal/scope/mirror"
 )
 
 const (
@@ -28,7 +31,7 @@ const (
 	parallelReleases = 8
 )
 
-// Releaser lets go of one installation. Its client reaches only namespaces that are being released.
+// Releaser lets go of one installation, backup, schedule or restore. Its client reaches only namespaces that are being released.
 type Releaser = func(ctx context.Context, c client.Client, object *unstructured.Unstructured) error
 
 // holdings are the namespaces in which the operator has seen installations and not released them.
@@ -88,6 +91,11 @@ func (v *View) Held() []string {
 func (v *View) knownEmpty(namespace string) bool {
 	for _, k := range v.kinds {
 		if m, err := k.installations.in(namespace); err != nil || len(m.ByIndex(cache.NamespaceIndex, namespace)) > 0 {
+			return false
+		}
+	}
+	for _, kind := range backupKinds {
+		if objects, _ := v.Backups(kind, namespace); len(objects) > 0 {
 			return false
 		}
 	}
@@ -214,6 +222,17 @@ func (v *View) releaseAll(ctx context.Context, namespace string, d *departure, a
 		d.announced = true
 		v.options.Log.Warn("A namespace left the scope; its installations keep running unmanaged", "namespace", namespace, "installations", names)
 		announce(ctx, namespace, names)
+	}
+
+	for _, kind := range backupKinds {
+		list := unstructuredList(backupv1.GroupVersion.WithKind(kind))
+		// An operator that may not see these has claimed none.
+		if err := v.releaseClient.List(ctx, list, client.InNamespace(namespace)); err != nil && !mirror.Denied(err) {
+			return fmt.Errorf("list the %ss: %w", kind, err)
+		}
+		for _, object := range list.Items {
+			objects, names = append(objects, object), append(names, kind+"/"+object.GetName())
+		}
 	}
 
 	v.holdings.mu.Lock()

@@ -51,6 +51,8 @@ type View struct {
 
 	kinds              map[model.Kind]*kindView
 	templates, secrets *feed
+	// backups has a feed for each of backupKinds.
+	backups map[string]*feed
 
 	// reconfiguring keeps readers from seeing some feeds before a change and others after it.
 	reconfiguring sync.RWMutex
@@ -75,7 +77,7 @@ type kindView struct {
 
 // New returns a View. It makes no request.
 func New(options Options) (*View, error) {
-	v := &View{options: options, kinds: map[model.Kind]*kindView{}, inFlight: map[string]int{}}
+	v := &View{options: options, kinds: map[model.Kind]*kindView{}, backups: map[string]*feed{}, inFlight: map[string]int{}}
 	v.holdings = holdings{namespaces: map[string]bool{}, departures: map[string]*departure{}, due: make(chan struct{}, 1)}
 	unconfigured := config.Default()
 	unconfigured.Namespace = options.Namespace
@@ -111,6 +113,9 @@ func New(options Options) (*View, error) {
 			k.children = append(k.children, newFeed(child.noun, v.childOptions(kind, child)))
 		}
 		v.kinds[kind] = k
+	}
+	for _, kind := range backupKinds {
+		v.backups[kind] = newFeed(kind+"s", v.backupOptions(kind))
 	}
 	return v, nil
 }
@@ -149,6 +154,9 @@ func (v *View) Configure(ctx context.Context, c *config.Config) {
 			child.follow(ctx, b.managed)
 		}
 		k.turns.reconsider()
+	}
+	for _, f := range v.backups {
+		f.follow(ctx, b.managed)
 	}
 	v.reconfiguring.Unlock()
 

@@ -31,7 +31,9 @@ type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 type waker struct {
 	mu     sync.Mutex
 	queues map[model.Kind][]queue
-	parked map[installation]bool
+	// backupQueues goes by the name of the kind.
+	backupQueues map[string]queue
+	parked       map[installation]bool
 	// epoch counts the changes in the readiness of caches.
 	epoch uint64
 }

@@ -29,6 +29,18 @@ groups:
         labels: {severity: info}
         annotations:
           summary: "{{ $labels.kind }} {{ $labels.installation }} has a held restart. Change spec.taskID to let it go out."
+      - alert: HearthBackupOverdue
+        expr: time() > max by (installation, schedule) (hearth_backup_overdue_timestamp_seconds)
+        for: 15m
+        labels: {severity: critical}
+        annotations:
+          summary: "The last good backup of {{ $labels.installation }} is two runs of schedule {{ $labels.schedule }} old."
+      - alert: HearthBackupFailed
+        expr: max by (installation) (hearth_backup_last_failed) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The last backup of {{ $labels.installation }} failed. Its status.message says why."
   - name: clickhouse
     rules:
       - alert: ClickHouseServerDown

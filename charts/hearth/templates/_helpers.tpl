@@ -70,4 +70,7 @@ metadata:
 - clickhouseinstallationtemplates.clickhouse.altinity.com
 - clickhouseoperatorconfigurations.clickhouse.altinity.com
 - clickhousekeeperinstallations.clickhouse-keeper.altinity.com
+- clickhousebackups.hearth-operator.github.io
+- clickhousebackupschedules.hearth-operator.github.io
+- clickhouserestores.hearth-operator.github.io
 {{- end }}

@@ -6,7 +6,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	backupv1 "github.com/hearth-operator/hearth/api/backup/v1"
 	chiv1 "github.com/hearth-operator/hearth/api/clickhouse/v1"
+	"github.com/hearth-operator/hearth/internal/backup"
 	"github.com/hearth-operator/hearth/internal/config"
 	"github.com/hearth-operator/hearth/internal/decode"
 	"github.com/hearth-operator/hearth/internal/manifest"
@@ -33,6 +35,12 @@ func (in *inputs) check() ([]*model.Installation, []manifest.Finding) {
 			in.report(document, append(problems, decode.Into(object.Object, &chiv1.ClickHouseOperatorConfiguration{})...))
 		case kindTemplate:
 			in.report(document, resolve.Template(object))
+		case backupv1.KindBackup:
+			in.report(document, checkAs(object, backup.CheckBackup))
+		case backupv1.KindSchedule:
+			in.report(document, checkAs(object, backup.CheckSchedule))
+		case backupv1.KindRestore:
+			in.report(document, checkAs(object, backup.CheckRestore))
 		case kindInstallation, kindKeeper:
 			installation, problems := resolve.Installation(object, world)
 			in.report(document, problems)
@@ -42,6 +50,16 @@ func (in *inputs) check() ([]*model.Installation, []manifest.Finding) {
 		}
 	}
 	return installations, distinct(in.findings)
+}
+
+// checkAs decodes an object, and checks it unless that failed.
+func checkAs[T any](object *unstructured.Unstructured, check func(*T) problem.List) problem.List {
+	var typed T
+	problems := decode.Into(object.Object, &typed)
+	if problems.HasErrors() {
+		return problems
+	}
+	return append(problems, check(&typed)...)
 }
 
 // distinct drops repeats, as a template's fault is found again in every installation that uses it.

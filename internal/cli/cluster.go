@@ -1,12 +1,17 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	backupv1 "github.com/hearth-operator/hearth/api/backup/v1"
 )
 
 // clusterCommand gives kubectl's flags to the command that build makes. The cluster that they
@@ -35,7 +40,11 @@ func connect(cluster clientcmd.ClientConfig) (client.WithWatch, string, error) {
 	connection.WarningHandler = rest.NoWarnings{}
 	// The default of five requests a second would make a plan of many installations take minutes.
 	connection.QPS, connection.Burst = 100, 200
-	c, err := client.NewWithWatch(connection, client.Options{})
+	scheme := runtime.NewScheme()
+	if err := errors.Join(clientgoscheme.AddToScheme(scheme), backupv1.AddToScheme(scheme)); err != nil {
+		return nil, "", fmt.Errorf("register the API types: %w", err)
+	}
+	c, err := client.NewWithWatch(connection, client.Options{Scheme: scheme})
 	if err != nil {
 		return nil, "", fmt.Errorf("create a client: %w", err)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	backupv1 "github.com/hearth-operator/hearth/api/backup/v1"
 	chiv1 "github.com/hearth-operator/hearth/api/clickhouse/v1"
 	chkv1 "github.com/hearth-operator/hearth/api/keeper/v1"
 	"github.com/hearth-operator/hearth/internal/decode"
@@ -28,9 +29,16 @@ var (
 		kindKeeper:        chkv1.GroupVersion.String(),
 		kindTemplate:      chiv1.GroupVersion.String(),
 		kindConfiguration: chiv1.GroupVersion.String(),
+
+		backupv1.KindBackup:   backupv1.GroupVersion.String(),
+		backupv1.KindSchedule: backupv1.GroupVersion.String(),
+		backupv1.KindRestore:  backupv1.GroupVersion.String(),
 	}
 	kinds      = slices.Sorted(maps.Keys(apiVersions))
-	shortNames = map[string]string{"chi": kindInstallation, "chk": kindKeeper, "chit": kindTemplate, "chopconf": kindConfiguration}
+	shortNames = map[string]string{
+		"chi": kindInstallation, "chk": kindKeeper, "chit": kindTemplate, "chopconf": kindConfiguration,
+		"chb": backupv1.KindBackup, "chbs": backupv1.KindSchedule, "chr": backupv1.KindRestore,
+	}
 )
 
 // identify returns the kind that an object's author meant, with what is wrong in how they wrote it.
@@ -41,13 +49,17 @@ func identify(object *unstructured.Unstructured) (kind string, problems problem.
 		problems = append(problems, problem.Problem{Severity: problem.Error, Path: path, Message: message, Fix: fix})
 	}
 	group, _, _ := strings.Cut(apiVersion, "/")
-	ownGroup := group == chiv1.GroupVersion.Group || group == chkv1.GroupVersion.Group
+	ownGroup := group == chiv1.GroupVersion.Group || group == chkv1.GroupVersion.Group || group == backupv1.GroupVersion.Group
 
 	kind = decode.Closest(written, kinds)
 	if kind == "" && ownGroup {
 		kind = shortNames[strings.ToLower(written)]
 	}
 	want := apiVersions[kind]
+	// Other projects have kinds of these names too.
+	if want == backupv1.GroupVersion.String() && !ownGroup && strings.Contains(group, ".") && !strings.Contains(group, "hearth") {
+		return "", nil
+	}
 	switch {
 	case strings.EqualFold(written, kindSecret) && (apiVersion == "v1" || apiVersion == ""):
 		kind, want = kindSecret, "v1"

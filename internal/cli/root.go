@@ -71,6 +71,8 @@ func rootCommand(program string) *cobra.Command {
 		clusterCommand(sqlCommand),
 		clusterCommand(replaceHostCommand),
 		clusterCommand(restoreReplicasCommand),
+		clusterCommand(backupCommand),
+		clusterCommand(restoreCommand),
 		validateCommand(),
 		renderCommand(),
 		manifestsCommand(),

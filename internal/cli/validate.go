@@ -24,7 +24,8 @@ func validateCommand() *cobra.Command {
 		Short: "Check manifests, without a cluster",
 		Long: `Check manifests as the operator would, without a cluster, and print every problem with its file, line and fix.
 
-Templates, Secrets, Keepers and operator configurations among the inputs are used. Other kinds are skipped.
+Templates, Secrets, Keepers and operator configurations among the inputs are used. Backups, their schedules
+and restores are checked too. Other kinds are skipped.
 An unknown field is an error, as it is for kubectl. The exit status is 1 if there are errors.`,
 		Example: `  hearth validate -f examples/quickstart
   kubectl get chi,chk,chit -A -o yaml | hearth validate -f -`,

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/hearth-operator/hearth/internal/backup"
 	"github.com/hearth-operator/hearth/internal/model"
 )
 
@@ -111,6 +112,12 @@ func TestDeletingTheCRDsStopsNothing(t *testing.T) {
 	_, db := create()
 	db.sql("0-0", replicatedTable)
 	db.sql("0-0", "INSERT INTO events VALUES (1)")
+	store := s.folder()
+	s.clickHouse(shape{name: "current", image: newImage}).backUp("kept", store, "deletionPolicy: Delete", backup.Complete)
+	s.kubectl("delete", "chi", "current")
+	s.eventually(func(c *assert.CollectT) {
+		assert.NotContains(c, s.kubectl("get", "pvc,pods,statefulsets,services"), "current")
+	})
 	const identities = "jsonpath={range .items[*]}{.metadata.uid}{.metadata.deletionTimestamp} {end}"
 	before := s.kubectl("get", "pvc,pods,statefulsets,services", "-o", identities)
 
@@ -118,6 +125,7 @@ func TestDeletingTheCRDsStopsNothing(t *testing.T) {
 	require.NoError(t, err)
 	assert.Empty(t, s.kubectl("get", "statefulsets,services,secrets", "-o", "jsonpath={.items[*].metadata.ownerReferences}"))
 	db.sql("0-0", "INSERT INTO events VALUES (2)")
+	assert.Contains(t, store.keys(t, ""), "kept/manifest.json")
 
 	// That the same manifests are ready again also shows that the shared operator has recovered.
 	restore()

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/config"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	backupv1 "github.com/hearth-operator/hearth/api/backup/v1"
 	chiv1 "github.com/hearth-operator/hearth/api/clickhouse/v1"
 	chkv1 "github.com/hearth-operator/hearth/api/keeper/v1"
 )
@@ -49,7 +50,7 @@ func setUp(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(chiv1.AddToScheme(scheme.Scheme), chkv1.AddToScheme(scheme.Scheme)); err != nil {
+	if err := cmp.Or(chiv1.AddToScheme(scheme.Scheme), chkv1.AddToScheme(scheme.Scheme), backupv1.AddToScheme(scheme.Scheme)); err != nil {
 		return err
 	}
 	if err := shared.install(ctx, "--watch", "scenario-.*"); err != nil {

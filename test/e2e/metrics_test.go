@@ -24,6 +24,9 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	backupv1 "github.com/hearth-operator/hearth/api/backup/v1"
+	"github.com/hearth-operator/hearth/internal/backup"
 )
 
 const (
@@ -179,7 +182,14 @@ spec: {configuration: {users: {app/password: %[1]s}}}`, password)})
 	current.sql("0-0", "ALTER TABLE stuck DETACH PARTITION 1")
 	current.sql("0-0", "SYSTEM STOP MERGES stuck")
 	current.sql("0-0", "ALTER TABLE stuck DELETE WHERE id = 2 SETTINGS mutations_sync = 0")
+	store := s.folder()
+	current.backUp("good", store, "", backup.Complete)
+	old.make(backupv1.KindBackup, "bad", store, "s3: {bucket: missing}")
+	current.make(backupv1.KindSchedule, "yearly", store, "schedule: '0 0 29 2 *'")
 	healthy := map[string]int{
+		`count(time() - hearth_backup_last_success_timestamp_seconds < 3600)`: 1,
+		`sum(hearth_backup_last_failed)`:                                      1,
+		`count(hearth_backup_overdue_timestamp_seconds > time())`:             1,
 		`sum(up)`: 4,
 		`count(chi_clickhouse_metric_fetch_errors == 0)`:                                                                          21,
 		`count(chi_clickhouse_metric_Uptime{chi="old"} >= 0)`:                                                                     2,

@@ -17,10 +17,12 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
+	backupv1 "github.com/hearth-operator/hearth/api/backup/v1"
 	chiv1 "github.com/hearth-operator/hearth/api/clickhouse/v1"
 	"github.com/hearth-operator/hearth/internal/controller"
 	"github.com/hearth-operator/hearth/internal/model"
@@ -58,14 +60,16 @@ func scenarioIn(t *testing.T, namespace string, o *operator) *scenario {
 	t.Cleanup(func() {
 		ctx := context.WithoutCancel(t.Context())
 		if t.Failed() {
-			state, _ := run(ctx, "", "kubectl", "-n", namespace, "get", "chi,chk,pods,pvc", "-o", "wide")
+			state, _ := run(ctx, "", "kubectl", "-n", namespace, "get", "chi,chk,chb,chr,pods,pvc", "-o", "wide")
 			waits, _ := run(ctx, "", "kubectl", "-n", namespace, "get", "chi,chk", "-o", "jsonpath={.items[*].status.waits}")
 			t.Logf("%s\nwaits: %s\n%s", state, waits, o.log(ctx, namespace))
 		}
 		// An operator of the test's own is gone before it could end the deletions.
-		for _, kind := range []model.Kind{model.ClickHouse, model.Keeper} {
+		for _, kind := range []schema.GroupVersionKind{
+			model.ClickHouse.GroupVersionKind(), model.Keeper.GroupVersionKind(), backupv1.GroupVersion.WithKind(backupv1.KindBackup),
+		} {
 			list := &unstructured.UnstructuredList{}
-			list.SetGroupVersionKind(kind.GroupVersionKind())
+			list.SetGroupVersionKind(kind)
 			require.NoError(t, kube.List(ctx, list, client.InNamespace(namespace)))
 			for _, object := range list.Items {
 				require.NoError(t, client.IgnoreNotFound(kube.Delete(ctx, &object)))

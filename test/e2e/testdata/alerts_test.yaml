@@ -167,3 +167,27 @@ tests:
         exp_alerts:
           - exp_labels: {installation: ns/bad, severity: critical}
             exp_annotations: {summary: "Keeper ns/bad has no leader, so replicated tables take no writes."}
+  - name: backup overdue
+    interval: 1m
+    input_series:
+      - {series: 'hearth_backup_overdue_timestamp_seconds{installation="ns/bad", schedule="nightly"}', values: 600x60}
+      - {series: 'hearth_backup_overdue_timestamp_seconds{installation="ns/good", schedule="nightly"}', values: 600+60x60}
+    alert_rule_test:
+      - {alertname: HearthBackupOverdue, eval_time: 24m}
+      - alertname: HearthBackupOverdue
+        eval_time: 27m
+        exp_alerts:
+          - exp_labels: {installation: ns/bad, schedule: nightly, severity: critical}
+            exp_annotations: {summary: "The last good backup of ns/bad is two runs of schedule nightly old."}
+  - name: backup failed
+    interval: 1m
+    input_series:
+      - {series: 'hearth_backup_last_failed{installation="ns/bad"}', values: 1x60}
+      - {series: 'hearth_backup_last_failed{installation="ns/good"}', values: 0x60}
+    alert_rule_test:
+      - {alertname: HearthBackupFailed, eval_time: 4m}
+      - alertname: HearthBackupFailed
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {installation: ns/bad, severity: warning}
+            exp_annotations: {summary: "The last backup of ns/bad failed. Its status.message says why."}

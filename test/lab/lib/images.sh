@@ -13,7 +13,7 @@ build_images() {
   layer server_18 "$downloads"
   layer engine_26 "$downloads"
   layer zookeeper "$downloads"
-  layer seaweedfs "$(stat -c %Y "$cache/seaweedfs.stamp")"
+  layer seaweedfs "$downloads $(stat -c %Y "$cache/seaweedfs.stamp")"
   layer files_18 "$(contents "$lab"/images/clickhouse{,-18})"
   layer files_26 "$(contents "$lab"/images/clickhouse{,-26} "$cache/programs/supervisor")"
   layer files_keeper "$(contents "$lab/images/keeper" "$cache/programs/keeper")"
@@ -113,6 +113,8 @@ fill_zookeeper() {
 
 fill_seaweedfs() {
   install -D -t usr/bin "$cache/seaweedfs/bin/weed"
+  # It needs no library, but names the loader.
+  install -D -t lib64 "$debian/lib/x86_64-linux-gnu/ld-linux-x86-64.so.2"
 }
 
 fill_files_18() {

@@ -63,7 +63,7 @@ func (r *Restoring) Cancel(ctx context.Context) {
 		return
 	}
 	_ = each(len(shards), func(i int) (err error) {
-		replicas, _ := r.Site.shard(shards[i].Cluster, shards[i].Shard)
+		replicas := r.Site.shard(shards[i].Cluster, shards[i].Shard)
 		for _, host := range shards[i].Hosts {
 			if server := replicas.host(host.Name).Server; server != nil && host.Attempt > 0 {
 				err = errors.Join(err, server.Cancel(ctx, r.id(&host)))
@@ -99,7 +99,7 @@ func (r *Restoring) step(ctx context.Context) error {
 	}
 	r.readers = nil
 	for _, shard := range status.Shards {
-		replicas, _ := r.Site.shard(shard.Cluster, shard.Shard)
+		replicas := r.Site.shard(shard.Cluster, shard.Shard)
 		r.readers = append(r.readers, reader{replicas.host(shard.Hosts[0].Name), replicas.Keeper})
 	}
 	// The shards up to this one may begin.

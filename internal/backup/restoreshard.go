@@ -26,7 +26,7 @@ type refill struct {
 func (r *Restoring) advanceShard(ctx context.Context, index int) error {
 	shard := &r.Restore.Status.Shards[index]
 	f := &refill{Restoring: r, index: index, status: shard}
-	f.replicas, _ = r.Site.shard(shard.Cluster, shard.Shard)
+	f.replicas = r.Site.shard(shard.Cluster, shard.Shard)
 	f.stored = sync.OnceValues(func() ([]schema.Object, error) {
 		chain, err := r.chain()
 		if err != nil {

@@ -61,11 +61,12 @@ func shardName(cluster, shard string) string {
 	return fmt.Sprintf("shard %s of cluster %s", shard, cluster)
 }
 
-func (s *Site) shard(cluster, name string) (Shard, bool) {
+// shard returns a shard without hosts if the installation has none of that name.
+func (s *Site) shard(cluster, name string) Shard {
 	if i := slices.IndexFunc(s.Shards, func(s Shard) bool { return s.Cluster == cluster && s.Name == name }); i >= 0 {
-		return s.Shards[i], true
+		return s.Shards[i]
 	}
-	return Shard{}, false
+	return Shard{}
 }
 
 // host returns a host without a server if the shard has none of that name.

@@ -23,8 +23,7 @@ func (t *Taking) shardOf(shard *backupv1.ShardBackup) Shard {
 	if t.Site == nil {
 		return Shard{}
 	}
-	found, _ := t.Site.shard(shard.Cluster, shard.Shard)
-	return found
+	return t.Site.shard(shard.Cluster, shard.Shard)
 }
 
 func (t *Taking) hostOf(shard *backupv1.ShardBackup) Host {

@@ -56,7 +56,8 @@ type StoredShard struct {
 	ServerVersion string `json:"serverVersion"`
 	// Folder, within the backup's, is what RESTORE reads. The file of that name with .json added lists its objects.
 	Folder string `json:"folder"`
-	Bytes  int64  `json:"bytes"`
+	// Bytes is zero, and there is no such folder, for a shard that had none of what was chosen.
+	Bytes int64 `json:"bytes"`
 	// Incremental is set if it needs the base's shard of the same name.
 	Incremental bool `json:"incremental,omitempty"`
 }
@@ -117,6 +118,9 @@ func readChain(ctx context.Context, store bucket.Store, name string) ([]*Manifes
 func checkChain(ctx context.Context, store bucket.Store, chain []*Manifest) error {
 	return each(len(chain[0].Shards), func(i int) error {
 		wanted := chain[0].Shards[i]
+		if wanted.Bytes == 0 {
+			return nil
+		}
 		for _, m := range chain {
 			shard, found := m.shard(wanted.Cluster, wanted.Shard)
 			if !found {
@@ -152,21 +156,22 @@ func measure(ctx context.Context, store bucket.Store, folder string) (bytes int6
 
 // listing is the file beside a shard's folder.
 type listing struct {
+	// Keeper is the same for shards that shared their Keeper and its root.
+	Keeper  string          `json:"keeper,omitempty"`
 	Objects []schema.Object `json:"objects"`
 }
 
-func readListing(ctx context.Context, store bucket.Store, folder string) ([]schema.Object, error) {
-	var l listing
+func readListing(ctx context.Context, store bucket.Store, folder string) (l listing, err error) {
 	data, err := store.Get(ctx, folder+".json")
 	switch {
 	case errors.Is(err, bucket.ErrNotFound):
-		return nil, fail(BrokenChain, "the backup has lost its file %s.json", folder)
+		return l, fail(BrokenChain, "the backup has lost its file %s.json", folder)
 	case err != nil:
-		return nil, fmt.Errorf("read %s.json: %w", folder, err)
+		return l, fmt.Errorf("read %s.json: %w", folder, err)
 	case json.Unmarshal(data, &l) != nil:
-		return nil, fail(UnknownFormat, "%s.json is damaged", folder)
+		return l, fail(UnknownFormat, "%s.json is damaged", folder)
 	}
-	return l.Objects, nil
+	return l, nil
 }
 
 func write(ctx context.Context, store bucket.Store, key string, value any) error {

@@ -70,10 +70,14 @@ func (t *Taking) refuseIfBase(ctx context.Context) error {
 	names = slices.DeleteFunc(names, func(name string) bool { return !isName(name) })
 	return each(len(names), func(i int) error {
 		base, err := readBaseOf(ctx, t.Store, names[i])
-		if base.UID == string(t.Backup.UID) {
+		switch {
+		case base.UID != string(t.Backup.UID):
+			return err
+		case slices.ContainsFunc(t.Others, func(other backupv1.ClickHouseBackup) bool { return other.Name == names[i] }):
 			return Wait(InUse, "backup %s builds on it", names[i])
+		default:
+			return Wait(InUse, "backup %s builds on it, and has no resource here; if it is not wanted, remove %s", names[i], t.Place.URL(names[i]))
 		}
-		return err
 	})
 }
 

@@ -77,12 +77,15 @@ func TestARestoreThatIsRefusedChangesNothing(t *testing.T) {
 			w.servers[3].create(notes, "")
 			w.servers[3].rows[notes.String()] = 1
 		}, TablesNotEmpty, "db-1-1 has rows in `shop`.`notes`"},
-		"a live replica":      {registered(schema.Member{Name: "other-1-0", Active: true}), KeeperPathTaken, "replica other-1-0 of another installation is live"},
-		"a live namesake":     {registered(schema.Member{Name: "db-1-0", Active: true}), KeeperPathTaken, "of another installation is live"},
-		"a stopped replica":   {registered(schema.Member{Name: "other-1-0"}), KeeperPathTaken, "registered but not running"},
-		"a base's manifest":   {lose(manifestFile), BrokenChain, "builds on full, which is no longer in the bucket"},
-		"a base's index":      {lose(indexFile), BrokenChain, "backup full has lost files"},
-		"a base's data":       {lose("data"), BrokenChain, "backup full has lost files"},
+		"a live replica":    {registered(schema.Member{Name: "other-1-0", Active: true}), KeeperPathTaken, "replica other-1-0 of another installation is live"},
+		"a live namesake":   {registered(schema.Member{Name: "db-1-0", Active: true}), KeeperPathTaken, "of another installation is live"},
+		"a stopped replica": {registered(schema.Member{Name: "other-1-0"}), KeeperPathTaken, "registered but not running"},
+		"a base's manifest": {lose(manifestFile), BrokenChain, "builds on full, which is no longer in the bucket"},
+		"a base's index":    {lose(indexFile), BrokenChain, "backup full has lost files"},
+		"a base's data":     {lose("data"), BrokenChain, "backup full has lost files"},
+		"shards that would share a table": {func(w *world, _ *backupv1.ClickHouseRestore) {
+			w.servers[2].shard, w.servers[3].shard = "0", "0"
+		}, KeeperPathTaken, "although their rows differ"},
 		"an old server":       {func(w *world, _ *backupv1.ClickHouseRestore) { w.servers[2].version = "22.3.1.1" }, ServerTooOld, "db-1-0 runs ClickHouse 22.3"},
 		"an unknown backup":   {func(_ *world, r *backupv1.ClickHouseRestore) { r.Spec.Backup = "nxt" }, NotFound, "has the folders next, full"},
 		"an unknown database": {func(_ *world, r *backupv1.ClickHouseRestore) { r.Spec.Databases = []string{"shoq"} }, NotFound, "does not have `shoq`"},
@@ -131,6 +134,15 @@ func TestRestoresIntoOneInstallationTakeTurns(t *testing.T) {
 	second.Others = append(second.Others, *first)
 	second.Advance(t.Context())
 	says(t, second.Restore.Status.Report, InUse, "goes first")
+}
+
+func TestARestoreWaitsForOneThatHasOutlivedItsResource(t *testing.T) {
+	w := filled(1, 2)
+	w.mustTake(t, "b", "")
+	w.servers[1].jobs["stray"] = &job{Progress: Progress{Status: "RESTORING"}}
+	r := w.newRestore("b")
+	w.restoring(r).Advance(t.Context())
+	says(t, r.Status.Report, InUse, "db-0-1 is running another RESTORE")
 }
 
 func TestClustersMayBeRenamedButNotSwapped(t *testing.T) {

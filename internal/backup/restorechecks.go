@@ -17,8 +17,12 @@ type target struct {
 	Shard
 	// chosen is what it gets from the backup.
 	chosen []schema.Object
+	// source names the Keeper that the backed-up shard had.
+	source string
 	// held has an entry for each host.
 	held []schema.Contents
+	// places says where in Keeper each chosen object that replicates is, or will be.
+	places map[backupv1.Table]string
 }
 
 // prepare makes every check, and changes nothing on a server.
@@ -49,12 +53,16 @@ func (r *Restoring) prepare(ctx context.Context) error {
 	if err := refuseForeignPaths(ctx, targets); err != nil {
 		return err
 	}
+	shards, sequential, err := divide(targets)
+	if err != nil {
+		return err
+	}
 	if err := checkChain(ctx, r.Store, chain); err != nil {
 		return err
 	}
-	r.lay(targets)
-	r.Restore.Status.Warnings = r.warnings(chain, targets)
-	begin(&r.Restore.Status.Run, r.Now())
+	status := &r.Restore.Status
+	status.Shards, status.Sequential, status.Warnings = shards, sequential, r.warnings(chain, targets)
+	begin(&status.Run, r.Now())
 	return nil
 }
 
@@ -134,14 +142,21 @@ func (r *Restoring) readTargets(ctx context.Context, m *Manifest) ([]target, err
 		if err != nil {
 			return err
 		}
-		targets[i] = target{Shard: r.Site.Shards[i], chosen: choose(r.Restore.Spec.Selection, stored)}
+		targets[i] = target{Shard: r.Site.Shards[i], chosen: choose(r.Restore.Spec.Selection, stored.Objects), source: stored.Keeper}
 		for _, host := range targets[i].Hosts {
+			// Such a restore may not have reached its tables yet, which would pass for empty.
+			if busy, err := host.Server.Restoring(ctx); err != nil {
+				return fmt.Errorf("ask %s: %w", host.Name, err)
+			} else if busy {
+				return Wait(InUse, "%s is running another RESTORE", host.Name)
+			}
 			contents, err := host.Server.Describe(ctx)
 			if err != nil {
 				return fmt.Errorf("ask %s: %w", host.Name, err)
 			}
 			targets[i].held = append(targets[i].held, contents)
 		}
+		targets[i].locate(r.seed())
 		return nil
 	})
 	if err != nil {
@@ -186,78 +201,6 @@ func (r *Restoring) refuseRows(ctx context.Context, targets []target) error {
 	})
 }
 
-// refuseForeignPaths keeps a restored table from joining other replicas and sending them its rows.
-// A replica is ours only if one of our hosts holds it: an installation of the same name in another
-// namespace has the same replica names.
-func refuseForeignPaths(ctx context.Context, targets []target) error {
-	type registration struct{ keeper, place, replica string }
-	ours := map[registration]bool{}
-	for _, t := range targets {
-		for _, contents := range t.held {
-			for _, o := range contents.Objects {
-				ours[registration{t.Keeper, o.Place, o.Replica}] = true
-			}
-		}
-	}
-	return each(len(targets), func(i int) error {
-		t := targets[i]
-		for _, o := range those(t.chosen, func(o schema.Object) bool { return o.Path != "" }) {
-			place := o.PlaceOn(t.held[0].Macros)
-			if place == "" {
-				continue
-			}
-			members, err := t.Hosts[0].Server.Members(ctx, place)
-			if err != nil && t.Keeper == "" && refused(err) {
-				return fail(InvalidSpec, "%s is replicated, and cluster %s has no Keeper; set spec.configuration.zookeeper of the installation", o, t.Cluster)
-			} else if err != nil {
-				return fmt.Errorf("ask %s about Keeper: %w", t.Hosts[0].Name, err)
-			}
-			members = slices.DeleteFunc(members, func(m schema.Member) bool { return ours[registration{t.Keeper, place, m.Name}] })
-			if live := slices.IndexFunc(members, func(m schema.Member) bool { return m.Active }); live >= 0 {
-				return fail(KeeperPathTaken, "%s would replicate through %s, where replica %s of another installation is live and would get the rows; "+
-					"give this installation a Keeper or a zookeeper.root of its own", o, place, members[live].Name)
-			} else if len(members) > 0 {
-				return fail(KeeperPathTaken, "%s would replicate through %s, where replica %s is registered but not running; give this installation "+
-					"a zookeeper.root of its own or, if that replica is gone for good, remove it with SYSTEM DROP REPLICA", o, place, members[0].Name)
-			}
-		}
-		return nil
-	})
-}
-
-// lay writes each replica's first step into status.
-func (r *Restoring) lay(targets []target) {
-	status := &r.Restore.Status
-	seen := map[[2]string]bool{}
-	for _, t := range targets {
-		shard := backupv1.ShardRestore{Cluster: t.Cluster, Shard: t.Name, Run: backupv1.Run{Phase: backupv1.Pending}}
-		replicatedDatabases := map[string]bool{}
-		for _, o := range t.chosen {
-			place := o.PlaceOn(t.held[0].Macros)
-			switch {
-			case o.Table == "":
-				replicatedDatabases[o.Database] = place != ""
-			case place == "" && o.Path != "" && replicatedDatabases[o.Database]:
-				place = o.Place // All shards of that database give it one UUID, as they did before.
-			}
-			key := [2]string{t.Keeper, place}
-			if place != "" && seen[key] {
-				if status.Sequential = true; o.Table != "" {
-					shard.Shared = append(shard.Shared, nameOf(o))
-				}
-			}
-			seen[key] = true
-		}
-		for _, host := range t.Hosts {
-			shard.Hosts = append(shard.Hosts, backupv1.HostRestore{Name: host.Name, Step: backupv1.Schema})
-		}
-		if shard.Hosts[0].Step = backupv1.Data; len(shard.Shared) > 0 {
-			shard.Hosts[0].Step = backupv1.Structure
-		}
-		status.Shards = append(status.Shards, shard)
-	}
-}
-
 func (r *Restoring) warnings(chain []*Manifest, targets []target) (warnings []string) {
 	m := chain[0]
 	if len(chain) > 2 && m.Location != r.Place.URL(m.Name) {
@@ -266,21 +209,6 @@ func (r *Restoring) warnings(chain []*Manifest, targets []target) (warnings []st
 	stored, _ := model.ParseVersion(m.Shards[0].ServerVersion)
 	if present, _ := model.ParseVersion(targets[0].Hosts[0].Version); !present.AtLeast(stored.Major, stored.Minor) {
 		warnings = append(warnings, fmt.Sprintf("the backup is from ClickHouse %s, which is newer than these servers", m.Shards[0].ServerVersion))
-	}
-	seen := map[string]int{}
-	var parted []schema.Object
-	for i, t := range targets {
-		for _, o := range t.chosen {
-			if o.Path == "" || o.PlaceOn(t.held[0].Macros) != "" || slices.Contains(r.Restore.Status.Shards[i].Shared, nameOf(o)) {
-				continue
-			}
-			if seen[o.Place]++; seen[o.Place] == 2 {
-				parted = append(parted, o)
-			}
-		}
-	}
-	if len(parted) > 0 {
-		warnings = append(warnings, "each shard gives a new UUID to what has {uuid} in its Keeper path, so these no longer replicate across shards: "+some(parted))
 	}
 	return warnings
 }

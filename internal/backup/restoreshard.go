@@ -32,7 +32,8 @@ func (r *Restoring) advanceShard(ctx context.Context, index int) error {
 		if err != nil {
 			return nil, err
 		}
-		return readListing(ctx, r.Store, chain[0].folder(chain[0].Shards[index]))
+		stored, err := readListing(ctx, r.Store, chain[0].folder(chain[0].Shards[index]))
+		return stored.Objects, err
 	})
 	if err := f.followLayout(); err != nil {
 		return err
@@ -86,8 +87,10 @@ func (f *refill) advanceHost(ctx context.Context, host *backupv1.HostRestore, fi
 	if server == nil || source.Server == nil {
 		return Wait(AwaitingInstallation, "its server, or that of %s, is not running", source.Name)
 	}
-	switch host.Step {
-	case backupv1.Schema:
+	switch {
+	case host.Step == backupv1.Schema && first:
+		return f.layGroundwork(ctx, host, server)
+	case host.Step == backupv1.Schema:
 		stored, err := f.stored()
 		if err != nil {
 			return err
@@ -102,7 +105,7 @@ func (f *refill) advanceHost(ctx context.Context, host *backupv1.HostRestore, fi
 			host.Step = backupv1.Data
 		}
 		return nil
-	case backupv1.Replication:
+	case host.Step == backupv1.Replication:
 		if err := server.CatchUp(ctx, source.Server); err != nil {
 			return err
 		}
@@ -111,6 +114,33 @@ func (f *refill) advanceHost(ctx context.Context, host *backupv1.HostRestore, fi
 	default:
 		return f.read(ctx, host, server, first)
 	}
+}
+
+// layGroundwork makes on the first replica what RESTORE would not make, or not as on other shards.
+func (f *refill) layGroundwork(ctx context.Context, host *backupv1.HostRestore, server Server) error {
+	stored, err := f.stored()
+	if err != nil {
+		return err
+	}
+	chosen := choose(f.Restore.Spec.Selection, stored)
+	switch err := server.Lay(ctx, chosen, f.seed()); {
+	case refused(err):
+		return fail(ShardFailed, "%v", err)
+	case err != nil:
+		return err
+	case len(chosen) == 0:
+		host.Step = backupv1.Done
+	case len(f.status.Shared) > 0:
+		host.Step = backupv1.Structure
+	default:
+		host.Step = backupv1.Data
+	}
+	return nil
+}
+
+// seed makes the UUIDs that this restore gives the same on every shard, and in every pass.
+func (r *Restoring) seed() string {
+	return string(r.Restore.UID)
 }
 
 // awaitShared waits for the rows that earlier shards have read on this one's behalf.
@@ -193,7 +223,7 @@ func (f *refill) start(ctx context.Context, host *backupv1.HostRestore, server S
 		op.Objects = allBut(stored, those(chosen, func(o schema.Object) bool { return !slices.Contains(f.status.Shared, nameOf(o)) }))
 	}
 	if err = server.Start(ctx, op); refused(err) {
-		return fail(ShardFailed, "%v", err)
+		return fail(ShardFailed, "%s", schema.Redact(err.Error()))
 	}
 	host.Begun = err == nil
 	return err

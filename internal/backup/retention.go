@@ -32,14 +32,17 @@ func expired(keep *backupv1.Keep, series, all []backupv1.ClickHouseBackup, now t
 	}
 	bases := map[string]string{}
 	for _, b := range all {
-		bases[b.Name] = b.Spec.Base
+		// One that has a base may still have been stored in full.
+		if !isGood(b) || b.Status.Depth > 0 {
+			bases[b.Name] = b.Spec.Base
+		}
 	}
 	for _, b := range all {
 		if doomed[b.Name] || b.Status.Phase == backupv1.Failed || b.DeletionTimestamp != nil && b.Spec.DeletionPolicy == backupv1.Delete {
 			continue
 		}
 		// The bound ends a circle, which only edits by hand could make.
-		for base, n := b.Spec.Base, 0; base != "" && n < len(all); base, n = bases[base], n+1 {
+		for base, n := bases[b.Name], 0; base != "" && n < len(all); base, n = bases[base], n+1 {
 			doomed[base] = false
 		}
 	}

@@ -83,7 +83,11 @@ func NewRun(s *backupv1.ClickHouseBackupSchedule, name string) *backupv1.ClickHo
 
 // nextBase returns the backup that the next one builds on; empty if it is to be a full one.
 func nextBase(spec backupv1.ScheduleSpec, series []backupv1.ClickHouseBackup) string {
-	base := newest(series, func(b backupv1.ClickHouseBackup) bool { return isGood(b) || b.Status.Reason == string(BrokenChain) })
+	// The base may be the cause of these failures, and then every later run on it would fail too.
+	suspect := []Reason{BrokenChain, UnknownFormat, ShardFailed}
+	base := newest(series, func(b backupv1.ClickHouseBackup) bool {
+		return isGood(b) || slices.Contains(suspect, Reason(b.Status.Reason))
+	})
 	if base == nil || !isGood(*base) || base.Status.Depth >= spec.Incrementals || !equality.Semantic.DeepEqual(base.Spec.Selection, spec.Selection) {
 		return ""
 	}

@@ -182,12 +182,14 @@ func TestASuspendedOrInvalidScheduleDoesNothing(t *testing.T) {
 	}
 }
 
-func TestABrokenChainIsFollowedByAFullBackup(t *testing.T) {
-	d := newCalendar("@daily", "", "2026-03-01T00:00:00Z")
-	d.schedule.Spec.Incrementals = 5
-	d.run(day)
-	require.NotEmpty(t, d.after(day).Create.Spec.Base)
-	d.end(backupv1.Failed)
-	d.backups[1].Status.Reason = string(BrokenChain)
-	assert.Empty(t, d.after(day).Create.Spec.Base)
+func TestAFailureThatTheBaseMayHaveCausedIsFollowedByAFullBackup(t *testing.T) {
+	for reason, full := range map[Reason]bool{BrokenChain: true, UnknownFormat: true, ShardFailed: true, AccessDenied: false} {
+		d := newCalendar("@daily", "", "2026-03-01T00:00:00Z")
+		d.schedule.Spec.Incrementals = 5
+		d.run(day)
+		require.NotEmpty(t, d.after(day).Create.Spec.Base)
+		d.end(backupv1.Failed)
+		d.backups[1].Status.Reason = string(reason)
+		assert.Equal(t, full, d.after(day).Create.Spec.Base == "", reason)
+	}
 }

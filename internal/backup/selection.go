@@ -86,7 +86,16 @@ func local(o schema.Object) bool {
 
 // unsaved reports whether an object keeps rows on the server that BACKUP leaves out.
 func unsaved(o schema.Object) bool {
-	return o.Table != "" && slices.Contains([]string{"Set", "Join", "File"}, o.Engine)
+	return o.Table != "" && slices.Contains([]string{"Set", "Join", "File", "EmbeddedRocksDB"}, o.Engine)
+}
+
+// distinct lists the first few objects, each once.
+func distinct(objects []schema.Object) string {
+	var names []string
+	for _, o := range objects {
+		names = append(names, o.String())
+	}
+	return some(slices.Compact(slices.Sorted(slices.Values(names))))
 }
 
 func those(objects []schema.Object, holds func(schema.Object) bool) []schema.Object {

@@ -26,8 +26,11 @@ type Server interface {
 	Start(ctx context.Context, op Operation) error
 	Progress(ctx context.Context, id string) (Progress, error)
 	Cancel(ctx context.Context, id string) error
+	// Restoring reports whether any restore is under way.
+	Restoring(ctx context.Context) (bool, error)
 
-	// CopySchema and CatchUp take from another replica, and may return schema.ErrUnfinished.
+	// These may return schema.ErrUnfinished. CopySchema and CatchUp take from another replica.
+	Lay(ctx context.Context, objects []schema.Object, seed string) error
 	CopySchema(ctx context.Context, from Server, objects []schema.Object) error
 	CatchUp(ctx context.Context, from Server) error
 }
@@ -67,7 +70,7 @@ func (p Progress) succeeded() bool {
 // cause says why an operation ended badly.
 func (p Progress) cause() string {
 	if text := clickhouse.Summarize(p.Error); text != "" {
-		return text
+		return schema.Redact(text)
 	}
 	return "the server reports " + p.Status
 }
@@ -108,6 +111,12 @@ func (s server) Inventory(ctx context.Context) (*snapshot.Inventory, error) {
 
 func (s server) Members(ctx context.Context, place string) ([]schema.Member, error) {
 	return schema.Members(ctx, s.client, place)
+}
+
+func (s server) Lay(ctx context.Context, objects []schema.Object, seed string) error {
+	ctx, cancel := context.WithTimeout(ctx, conversation)
+	defer cancel()
+	return schema.Lay(ctx, s.client, objects, seed)
 }
 
 func (s server) CopySchema(ctx context.Context, from Server, objects []schema.Object) error {
@@ -184,6 +193,13 @@ func (s server) Cancel(ctx context.Context, id string) error {
 	ctx, cancel := context.WithTimeout(ctx, question)
 	defer cancel()
 	return s.client.Exec(ctx, fmt.Sprintf("KILL QUERY WHERE query_id IN (SELECT query_id FROM system.backups WHERE id = %s) ASYNC", clickhouse.Literal(id)), nil)
+}
+
+func (s server) Restoring(ctx context.Context) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, question)
+	defer cancel()
+	row, err := clickhouse.SelectOne[struct{ N int }](ctx, s.client, "SELECT count() AS n FROM system.backups WHERE toString(status) = 'RESTORING'")
+	return row.N > 0, err
 }
 
 // refused reports whether a server has turned a statement down, as opposed to not answering.

@@ -74,7 +74,7 @@ func (f *fake) create(o schema.Object, place string) {
 		return
 	}
 	if o.Path != "" {
-		o.Place, o.Replica = cmp.Or(place, o.PlaceOn(f.macros()), "/uuid-from-"+f.name), f.name
+		o.Place, o.Replica = cmp.Or(place, o.PlaceOn(f.macros(), f.name)), f.name
 		f.w.keeper[o.Place] = append(f.w.keeper[o.Place], schema.Member{Name: f.name, Active: true})
 	}
 	f.objects = append(f.objects, o)
@@ -157,6 +157,26 @@ func (f *fake) Cancel(_ context.Context, id string) error {
 	return err
 }
 
+func (f *fake) Restoring(context.Context) (busy bool, err error) {
+	unlock, err := f.lock()
+	defer unlock()
+	for _, j := range f.jobs {
+		busy = busy || j.Status == "RESTORING"
+	}
+	return busy, err
+}
+
+func (f *fake) Lay(_ context.Context, objects []schema.Object, seed string) error {
+	unlock, err := f.lock()
+	defer unlock()
+	for _, o := range objects {
+		if o.Groundwork != nil && err == nil {
+			f.create(o, o.PlaceOn(f.macros(), seed))
+		}
+	}
+	return err
+}
+
 func (f *fake) CopySchema(_ context.Context, from Server, objects []schema.Object) error {
 	unlock, err := f.lock()
 	defer unlock()
@@ -197,6 +217,8 @@ func (f *fake) work() {
 			j.Status, j.Error = "FAILED", f.failure
 		case j.Restore:
 			f.read(j)
+		case len(those(f.objects, j.names)) == 0:
+			j.Status, j.Error = "BACKUP_FAILED", "Code: 606. Backup must not be empty"
 		case j.ticks == 2:
 			var all []saved
 			for _, o := range those(f.objects, j.names) {
@@ -218,6 +240,10 @@ func (f *fake) read(j *job) {
 	_ = json.Unmarshal(data, &all)
 	all = slices.DeleteFunc(all, func(s saved) bool { return !j.names(s.Object) })
 	for _, s := range all {
+		if _, exists := f.find(s.Object); !exists && strings.Contains(s.Object.Path, "{uuid}") {
+			j.Status, j.Error = "RESTORE_FAILED", "Code: 36. Macro 'uuid' in engine arguments is only supported when the UUID is explicitly specified"
+			return
+		}
 		f.create(s.Object, "")
 		if j.ticks == 1 && !j.Append && !j.StructureOnly && s.Rows > 0 && f.rows[s.Object.String()] > 0 {
 			j.Status, j.Error = "RESTORE_FAILED", fmt.Sprintf("Cannot restore the table %s because it already contains some data", s.Object)

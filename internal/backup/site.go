@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/hearth-operator/hearth/internal/bucket"
-	"github.com/hearth-operator/hearth/internal/model"
 )
 
 // Environment is what a backup or a restore works with.
@@ -80,17 +79,6 @@ func (s Shard) host(name string) Host {
 // Serves reports whether the host is in service and can be asked.
 func (h Host) Serves() bool {
 	return h.Standing == "" && h.Server != nil
-}
-
-// TooOld reports whether the host is known to lack BACKUP and RESTORE as they are used here.
-func (h Host) TooOld() bool {
-	version, known := model.ParseVersion(h.Version)
-	return known && !version.AtLeast(model.Oldest.Major, model.Oldest.Minor)
-}
-
-func (h Host) ageRefusal() error {
-	return fail(ServerTooOld, "%s runs ClickHouse %s, which is too old for BACKUP and RESTORE with S3; upgrade it to %d.%d or later",
-		h.Name, h.Version, model.Oldest.Major, model.Oldest.Minor)
 }
 
 // mask hides every credential that a text may hold.

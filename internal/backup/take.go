@@ -142,7 +142,6 @@ func (t *Taking) prepare(ctx context.Context) error {
 	for _, shard := range t.Site.Shards {
 		status.Shards = append(status.Shards, backupv1.ShardBackup{Cluster: shard.Cluster, Shard: shard.Name, Run: backupv1.Run{Phase: backupv1.Pending}})
 	}
-	status.Depth = len(chain)
 	begin(&status.Run, t.Now())
 	return nil
 }
@@ -188,28 +187,38 @@ func (t *Taking) ownsName(ctx context.Context) (sealed bool, err error) {
 
 // survey compares the selection with what the shards hold.
 func (t *Taking) survey(ctx context.Context) error {
-	held := make([][]schema.Object, len(t.Site.Shards))
-	err := each(len(held), func(i int) error {
+	count := len(t.Site.Shards)
+	hosts, held, left := make([]Host, count), make([][]schema.Object, count), make([][]schema.Object, count)
+	err := each(count, func(i int) error {
 		host, err := pick(ctx, t.Site.Shards[i], "", "")
 		if err != nil {
 			return fmt.Errorf("%s: %w", t.Site.Shards[i], err)
 		}
 		contents, err := host.Server.Describe(ctx)
-		held[i] = choose(t.Backup.Spec.Selection, contents.Objects)
+		hosts[i] = host
+		held[i], left[i] = host.storable(choose(t.Backup.Spec.Selection, contents.Objects))
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	if missing := unmatched(t.Backup.Spec.Selection, slices.Concat(held...)); len(missing) > 0 {
+	stored, omitted := slices.Concat(held...), slices.Concat(left...)
+	if missing := unmatched(t.Backup.Spec.Selection, slices.Concat(stored, omitted)); len(missing) > 0 {
 		return fail(NotFound, "no shard has %s", some(missing))
 	}
-	var warnings, names []string
-	for _, o := range those(slices.Concat(held...), unsaved) {
-		names = append(names, o.String())
+	if len(stored) == 0 {
+		return fail(InvalidSpec, "BACKUP refuses the engines of all that is chosen: %s", distinct(omitted))
 	}
-	if names = slices.Compact(slices.Sorted(slices.Values(names))); len(names) > 0 {
-		warnings = append(warnings, "BACKUP saves the definitions but not the rows of Set, Join and File tables: "+some(names))
+	var warnings []string
+	if len(omitted) > 0 {
+		warnings = append(warnings, "BACKUP refuses the engines of these databases, so they are left out: "+distinct(omitted))
+	}
+	if hollow := those(stored, unsaved); len(hollow) > 0 {
+		warnings = append(warnings, "BACKUP saves the definitions but not the rows of Set, Join, File and EmbeddedRocksDB tables: "+distinct(hollow))
+	}
+	if i := slices.IndexFunc(hosts, Host.storesKey); i >= 0 && t.Backup.Spec.Base != "" && !t.Place.PodIdentity {
+		warnings = append(warnings, fmt.Sprintf("ClickHouse %s would write the S3 key into an incremental backup, so its shards are stored in full; "+
+			"upgrade to 25.8.26, 26.3.17 or 26.7, or give the pods the key and set s3.podIdentity", hosts[i].Version))
 	}
 	if t.Site.Leaving > 0 {
 		warnings = append(warnings, fmt.Sprintf("%d hosts that the installation's spec no longer has are not backed up", t.Site.Leaving))
@@ -221,11 +230,15 @@ func (t *Taking) survey(ctx context.Context) error {
 // seal writes the manifest, by which the backup comes to exist.
 func (t *Taking) seal(ctx context.Context) error {
 	b := t.Backup
-	if sealed, err := t.ownsName(ctx); sealed || err != nil {
+	sealed, err := t.ownsName(ctx)
+	if err != nil {
 		return err
 	}
-	chain, err := t.chain()
-	if err != nil {
+	var chain []*Manifest
+	if slices.ContainsFunc(b.Status.Shards, func(s backupv1.ShardBackup) bool { return s.Incremental }) {
+		chain, err = t.chain()
+	}
+	if b.Status.Depth = len(chain); sealed || err != nil {
 		return err
 	}
 	m := &Manifest{

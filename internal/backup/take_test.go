@@ -16,6 +16,7 @@ import (
 
 	backupv1 "github.com/hearth-operator/hearth/api/backup/v1"
 	"github.com/hearth-operator/hearth/internal/bucket"
+	"github.com/hearth-operator/hearth/internal/schema"
 )
 
 func TestABackupEndsInATrueStatusWhateverHappens(t *testing.T) {
@@ -85,6 +86,55 @@ func TestAnIncrementalBackupKeepsToItsBasesReplica(t *testing.T) {
 	grown.store = w.store
 	shards := grown.mustTake(t, "grown", "next").Status.Shards
 	assert.Equal(t, []bool{true, false}, []bool{shards[0].Incremental, shards[1].Incremental})
+}
+
+func TestAServerThatWouldStoreTheKeyGetsNoBase(t *testing.T) {
+	for version, safe := range map[string]bool{"24.8.14.39": false, "25.8.25.1": false, "25.8.26.8": true, "26.2.30.1": false, "26.8.1.1": true, "": false} {
+		w := filled(1, 1)
+		w.servers[0].version = version
+		full, next := w.mustTake(t, "full", ""), w.mustTake(t, "next", "full")
+		assert.Equal(t, safe, w.servers[0].started[1].Base != "", version)
+		if !safe {
+			assert.Zero(t, next.Status.Depth)
+			assert.Contains(t, next.Status.Warnings[0], "would write the S3 key")
+			require.NoError(t, w.taking(full).Remove(t.Context(), nil))
+			says(t, w.successor(1, 1).restore(w.newRestore("next")).Report, Complete, "")
+		}
+	}
+}
+
+func TestAShardMayHaveNoneOfWhatIsChosen(t *testing.T) {
+	source := filled(2, 1)
+	source.servers[1].objects = nil
+	source.mustTake(t, "full", "")
+	source.mustTake(t, "next", "full")
+	assert.Empty(t, source.servers[1].started)
+	w := source.successor(2, 2)
+	says(t, w.restore(w.newRestore("next")).Report, Complete, "")
+	assert.Equal(t, source.servers[0].rows, w.shards[0][1].rows)
+	assert.Empty(t, w.shards[1][0].started)
+
+	source.servers[1].create(shop, "")
+	assert.False(t, source.mustTake(t, "third", "next").Status.Shards[1].Incremental)
+}
+
+func TestADatabaseThatTheServerWouldRefuseIsLeftOut(t *testing.T) {
+	for version, omitted := range map[string]string{"24.8.1.1": ": `lite`, `mirror`", "25.8.1.1": ": `lite`"} {
+		w := filled(1, 1)
+		w.servers[0].version = version
+		w.servers[0].create(schema.Object{Database: "mirror", Engine: "MySQL"}, "")
+		w.servers[0].create(schema.Object{Database: "lite", Engine: "SQLite"}, "")
+		assert.True(t, strings.HasSuffix(w.mustTake(t, "b", "").Status.Warnings[0], omitted))
+		assert.Contains(t, w.servers[0].started[0].Objects, "`lite`")
+		only := w.newBackup("only", "")
+		only.Spec.Databases = []string{"lite"}
+		says(t, w.take(only).Report, InvalidSpec, "refuses the engines of all that is chosen")
+	}
+}
+
+func TestThePodsIdentityNeedsALaterRelease(t *testing.T) {
+	assert.Equal(t, ServerTooOld, ObstacleOf(Host{Version: "23.10.6.60"}.RelayRefusal()).Reason)
+	assert.NoError(t, Host{Version: "23.11.1.1"}.RelayRefusal())
 }
 
 func TestAFailingShardFailsTheBackupAndLeaksNothing(t *testing.T) {
@@ -169,9 +219,9 @@ func TestFormatVersionOneOpens(t *testing.T) {
 	}
 	m, err := readManifest(t.Context(), w.store, "nightly")
 	require.NoError(t, err)
-	objects, err := readListing(t.Context(), w.store, m.folder(m.Shards[0]))
+	listed, err := readListing(t.Context(), w.store, m.folder(m.Shards[0]))
 	require.NoError(t, err)
-	for key, value := range map[string]any{"nightly/manifest.json": m, "nightly/0b1c/main/0/2.json": listing{objects}} {
+	for key, value := range map[string]any{"nightly/manifest.json": m, "nightly/0b1c/main/0/2.json": listed} {
 		stored, _ := w.store.peek(key)
 		understood, err := json.Marshal(value)
 		require.NoError(t, err)

@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	backupv1 "github.com/hearth-operator/hearth/api/backup/v1"
+	"github.com/hearth-operator/hearth/internal/schema"
 )
 
 // folder is the present attempt's, and its id on the server too. As no two attempts share one, a
@@ -86,12 +87,13 @@ func (t *Taking) assign(ctx context.Context, shard *backupv1.ShardBackup) error 
 	}
 	var base StoredShard
 	if len(chain) > 0 {
-		base, shard.Incremental = chain[0].shard(shard.Cluster, shard.Shard)
+		base, _ = chain[0].shard(shard.Cluster, shard.Shard)
 	}
 	host, err := pick(ctx, replicas, base.Host, shard.Host)
 	if err != nil {
 		return err
 	}
+	shard.Incremental = base.Bytes > 0 && (t.Place.PodIdentity || !host.storesKey())
 	shard.Host, shard.Version, shard.Container, shard.Attempt = host.Name, host.Version, host.Container, shard.Attempt+1
 	begin(&shard.Run, t.Now())
 	return nil
@@ -146,13 +148,19 @@ func (t *Taking) start(ctx context.Context, shard *backupv1.ShardBackup, host Ho
 	if err != nil {
 		return fmt.Errorf("ask %s: %w", host.Name, err)
 	}
-	chosen := choose(t.Backup.Spec.Selection, contents.Objects)
-	if err := write(ctx, t.Store, op.Folder+".json", listing{chosen}); err != nil {
+	chosen, _ := host.storable(choose(t.Backup.Spec.Selection, contents.Objects))
+	if err := write(ctx, t.Store, op.Folder+".json", listing{t.shardOf(shard).Keeper, chosen}); err != nil {
 		return err
+	}
+	// A server refuses to make an empty backup.
+	if len(chosen) == 0 {
+		shard.Incremental, shard.Message = false, "it has none of what is chosen"
+		finish(&shard.Run, backupv1.Completed, t.Now())
+		return nil
 	}
 	op.Objects = allBut(contents.Objects, chosen)
 	if err = host.Server.Start(ctx, op); refused(err) {
-		return t.abandon(shard, err.Error())
+		return t.abandon(shard, schema.Redact(err.Error()))
 	} else if err != nil {
 		return fmt.Errorf("ask %s: %w", host.Name, err)
 	}

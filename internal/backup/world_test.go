@@ -24,7 +24,7 @@ var (
 
 	shop     = schema.Object{Database: "shop", Engine: "Atomic"}
 	orders   = schema.Object{Database: "shop", Table: "orders", Engine: "ReplicatedMergeTree", Path: "/t/{shard}/orders"}
-	visits   = schema.Object{Database: "shop", Table: "visits", Engine: "ReplicatedMergeTree", Path: "/t/{uuid}/{shard}"}
+	visits   = schema.Object{Database: "shop", Table: "visits", Engine: "ReplicatedMergeTree", Path: "/t/{uuid}/{shard}", Groundwork: &schema.Groundwork{}}
 	notes    = schema.Object{Database: "shop", Table: "notes", Engine: "Log"}
 	products = schema.Object{Database: "shop", Table: "products", Engine: "ReplicatedMergeTree", Path: "/t/all/products"}
 )
@@ -51,7 +51,7 @@ func newWorld(shards, replicas int) *world {
 	for s := range shards {
 		w.shards = append(w.shards, nil)
 		for r := range replicas {
-			f := &fake{w: w, name: fmt.Sprintf("db-%d-%d", s, r), shard: fmt.Sprint(s), version: "25.8.1.1", rows: map[string]int{}, jobs: map[string]*job{}}
+			f := &fake{w: w, name: fmt.Sprintf("db-%d-%d", s, r), shard: fmt.Sprint(s), version: "25.8.26.8", rows: map[string]int{}, jobs: map[string]*job{}}
 			w.shards[s], w.servers = append(w.shards[s], f), append(w.servers, f)
 		}
 	}

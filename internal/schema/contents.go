@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/hearth-operator/hearth/internal/clickhouse"
 )
@@ -25,6 +24,10 @@ type Object struct {
 	Place string `json:"place,omitempty"`
 	// Replica is the server's name there.
 	Replica string `json:"replica,omitempty"`
+	// UUID is what {uuid} stood for in that path.
+	UUID string `json:"uuid,omitempty"`
+	// Groundwork is nil where RESTORE makes the object.
+	Groundwork *Groundwork `json:"groundwork,omitempty"`
 }
 
 // String gives the object's name as SQL has it.
@@ -59,6 +62,10 @@ func Describe(ctx context.Context, c *clickhouse.Client) (Contents, error) {
 	if err != nil {
 		return Contents{}, err
 	}
+	groundwork, err := s.groundwork(ctx, databases, tables)
+	if err != nil {
+		return Contents{}, err
+	}
 	contents := Contents{Macros: s.macros}
 	for _, name := range slices.Sorted(maps.Keys(databases)) {
 		d := databases[name]
@@ -66,6 +73,7 @@ func Describe(ctx context.Context, c *clickhouse.Client) (Contents, error) {
 		if d.replicated() {
 			r := d.registration(s.macros)
 			object.Path, object.Place, object.Replica = lex("CREATE DATABASE d ENGINE = "+d.EngineFull).argument(0), r.place(), r.name
+			object.UUID = d.UUID
 		}
 		contents.Objects = append(contents.Objects, object)
 	}
@@ -78,6 +86,9 @@ func Describe(ctx context.Context, c *clickhouse.Client) (Contents, error) {
 			contents.Objects = append(contents.Objects, t.object(inner[t], registered))
 		}
 	}
+	for i, o := range contents.Objects {
+		contents.Objects[i].Groundwork = groundwork[tableName{o.Database, o.Table}]
+	}
 	return contents, nil
 }
 
@@ -88,23 +99,20 @@ func (t *table) object(inner []*table, registered map[tableName]replica) Object 
 	}
 	object.Engine = holder.Engine
 	if r, replicated := registered[holder.tableName]; replicated {
-		object.Path, object.Place, object.Replica = holder.Definition.argument(0), r.registration().place(), r.Name
-		// BACKUP does the same, so that a restored table gets a place of its own.
-		if t.UUID != "" && t.UUID != zeroUUID {
-			object.Path = strings.ReplaceAll(object.Path, t.UUID, "{uuid}")
-		}
+		object.Path, object.Place, object.Replica = holder.keeperPath(), r.registration().place(), r.Name
+		object.UUID = holder.UUID
 	}
 	return object
 }
 
-// PlaceOn returns where the object would register if it were made on a server with these macros.
-// It is empty where that place would be a new one, or the object is not replicated.
-func (o Object) PlaceOn(macros map[string]string) string {
-	place := expand(o.Path, macros, map[string]string{"database": o.Database, "table": o.Table})
-	if place == "" || strings.Contains(place, "{uuid}") {
+// PlaceOn returns where Lay, with a seed, would register the object on a server with these macros.
+// It is empty unless the object is replicated.
+func (o Object) PlaceOn(macros map[string]string, seed string) string {
+	if o.Path == "" {
 		return ""
 	}
-	return parseRegistration(place, "").place()
+	own := map[string]string{"database": o.Database, "table": o.Table, "uuid": renew(seed, o.UUID)}
+	return parseRegistration(expand(o.Path, macros, own), "").place()
 }
 
 // Member is a replica that Keeper lists for a table or a database.

@@ -29,8 +29,8 @@ func TestAReplicaFollowsSomeTablesOfAnother(t *testing.T) {
 	}
 	table := Object{Database: database.Database, Table: "events", Engine: "ReplicatedMergeTree", Path: "/t/{shard}/events", Place: "/t/0/events", Replica: "a"}
 	assert.Subset(t, contents.Objects, []Object{database, view, table, {Database: "default", Table: "plain", Engine: "Log"}})
-	assert.Equal(t, table.Place, table.PlaceOn(contents.Macros))
-	assert.Equal(t, "/t/7/events", table.PlaceOn(map[string]string{"shard": "7"}))
+	assert.Equal(t, table.Place, table.PlaceOn(contents.Macros, ""))
+	assert.Equal(t, "/t/7/events", table.PlaceOn(map[string]string{"shard": "7"}, ""))
 
 	b.run("SYSTEM STOP FETCHES")
 	only := Options{Scope: model.SchemaAll, Only: []Object{database, table}}

@@ -22,22 +22,29 @@ func (c *copier) databaseTasks(src *source, present map[string]database) []task 
 	return tasks
 }
 
-func (c *copier) createDatabase(ctx context.Context, src *source, d database) error {
-	shown, err := c.from.show(ctx, "SHOW CREATE DATABASE "+clickhouse.Name(d.Name))
+func (s *server) definitionOf(ctx context.Context, d database) (statement, error) {
+	shown, err := s.show(ctx, "SHOW CREATE DATABASE "+clickhouse.Name(d.Name))
 	switch {
 	case err != nil:
-		return fmt.Errorf("on the source: %w", err)
+		return statement{}, fmt.Errorf("on the source: %w", err)
 	case len(shown) != 1:
-		return errors.New("the source shows no definition")
+		return statement{}, errors.New("the source shows no definition")
 	case shown[0].masked():
-		return errMasked
+		return statement{}, errMasked
 	}
-	s := shown[0]
+	// Its path may hold {uuid}, and not every release shows a database's.
+	if body := shown[0].bodyAt(); d.replicated() && !shown[0].reads(body, "UUID") {
+		return shown[0].splice(body, body, "UUID "+clickhouse.Literal(d.UUID)), nil
+	}
+	return shown[0], nil
+}
+
+func (c *copier) createDatabase(ctx context.Context, src *source, d database) error {
+	s, err := c.from.definitionOf(ctx, d)
+	if err != nil {
+		return err
+	}
 	if d.replicated() {
-		// Its path may hold {uuid}, and not every release shows a database's.
-		if body := s.bodyAt(); !s.reads(body, "UUID") {
-			s = s.splice(body, body, "UUID "+clickhouse.Literal(d.UUID))
-		}
 		if err := c.clearTablesOf(ctx, src, d); err != nil {
 			return err
 		}

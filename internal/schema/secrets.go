@@ -62,6 +62,17 @@ var (
 	letters  = regexp.MustCompile(`[\pL\pN]+`)
 )
 
+// subject is how a backup or a restore ends an error, after any echo.
+var subject = regexp.MustCompile(`: While [a-z ]+ (table|database) (\x60(\\.|[^\x60\\])*\x60|[\w.])+\. \([A-Z_]+\)$`)
+
+// Redact returns the error of a backup or a restore without the definitions and values that it may quote.
+func Redact(message string) string {
+	ending := subject.FindString(message)
+	code := 0
+	_, _ = fmt.Sscanf(message, "Code: %d", &code) // Zero stands for none.
+	return redact(&clickhouse.Error{Code: code, Message: strings.TrimSuffix(message, ending)}, statement{}).Error() + ending
+}
+
 // redact returns a server's error without any echo of a statement, and without the words that this
 // statement's strings and numbers consist of, since a server may quote any piece of one.
 func redact(err error, s statement) error {

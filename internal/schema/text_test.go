@@ -2,6 +2,7 @@ package schema
 
 import (
 	"flag"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -92,6 +93,25 @@ func TestRedact(t *testing.T) {
 		assert.Equal(t, 1, clickhouse.Code(err))
 	}
 	assert.NoError(t, redact(nil, s))
+}
+
+func TestRedactKeepsTheTableOfAFailedRestore(t *testing.T) {
+	assert.Equal(t, "Code: 608. The table has a different definition: While checking table `d b`.t. (CANNOT_RESTORE_TABLE)",
+		Redact("Code: 608. DB::Exception: The table has a different definition: CREATE TABLE `d b`.t (x UInt8) ENGINE = URL('http://u:hunter2@h/') "+
+			"comparing to its definition in the backup: CREATE TABLE `d b`.t (x UInt8) ENGINE = Log: While checking table `d b`.t. (CANNOT_RESTORE_TABLE)"))
+}
+
+func TestRenewed(t *testing.T) {
+	fresh := strings.NewReplacer("<a>", renew("seed", "aa"), "<b>", renew("seed", "bb"))
+	for stored, want := range map[string]string{
+		"CREATE TABLE d.aa UUID 'aa' (x UUID DEFAULT 'aa') ENGINE = ReplicatedMergeTree('/{uuid}', 'r')":     "CREATE TABLE IF NOT EXISTS d.aa UUID '<a>' (x UUID DEFAULT 'aa') ENGINE = ReplicatedMergeTree( '/<a>' , 'r')",
+		"CREATE TABLE d.`.inner_id.aa` UUID 'bb' (x UInt8) ENGINE = ReplicatedMergeTree('/bb/{shard}', 'r')": "CREATE TABLE IF NOT EXISTS d. `.inner_id.<a>` UUID '<b>' (x UInt8) ENGINE = ReplicatedMergeTree( '/<b>/{shard}' , 'r')",
+		"ATTACH MATERIALIZED VIEW d.v UUID 'aa' TO INNER UUID 'bb' ENGINE = ReplicatedMergeTree('/{uuid}')":  "ATTACH MATERIALIZED VIEW IF NOT EXISTS d.v UUID '<a>' TO INNER UUID '<b>' ENGINE = ReplicatedMergeTree('/{uuid}')",
+		"CREATE DATABASE d UUID 'aa' ENGINE = Replicated('/{uuid}/aa', '{shard}', '{replica}')":              "CREATE DATABASE IF NOT EXISTS d UUID '<a>' ENGINE = Replicated('/{uuid}/aa', '{shard}', '{replica}')",
+	} {
+		assert.Equal(t, fresh.Replace(want), lex(stored).renewed("seed").text)
+	}
+	assert.NotEqual(t, renew("seed", "aa"), renew("another", "aa"))
 }
 
 func TestTaken(t *testing.T) {

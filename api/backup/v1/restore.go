@@ -90,10 +90,10 @@ type Step string
 
 // The steps.
 const (
+	// Schema makes on the first replica what RESTORE cannot, and copies its definitions to the others.
+	Schema Step = "Schema"
 	// Structure makes empty tables from the backup.
 	Structure Step = "Structure"
-	// Schema copies definitions from the first replica.
-	Schema Step = "Schema"
 	// Data reads rows from the backup.
 	Data Step = "Data"
 	// Replication fetches rows from other replicas.
@@ -106,7 +106,7 @@ const (
 type HostRestore struct {
 	// Name of its StatefulSet.
 	Name string `json:"name"`
-	// Structure, Schema, Data, Replication or Done.
+	// Schema, Structure, Data, Replication or Done.
 	Step Step `json:"step"`
 	// Counts from 1 within the step.
 	Attempt int `json:"attempt,omitempty"`

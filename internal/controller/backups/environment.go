@@ -98,12 +98,22 @@ func (r *reconciler) openDirectly(ctx context.Context, namespace string, s *surr
 }
 
 func relay(place bucket.Place, entry controller.Entry) (bucket.Store, error) {
+	var refusal error
+	able := false
 	for _, shard := range siteOf(entry).Shards {
 		for _, host := range shard.Hosts {
-			if client, err := entry.Fleet.SQL(host.Name + "-0"); err == nil && host.Serves() && !host.TooOld() {
+			if err := host.RelayRefusal(); err != nil {
+				refusal = err
+				continue
+			}
+			able = true
+			if client, err := entry.Fleet.SQL(host.Name + "-0"); err == nil && host.Serves() {
 				return bucket.Relayed(place, client), nil
 			}
 		}
+	}
+	if !able && refusal != nil {
+		return nil, refusal
 	}
 	return nil, backup.Wait(backup.AwaitingInstallation, "no server of %s is in service, and only they have the identity that opens the store", entry.Installation.Name)
 }

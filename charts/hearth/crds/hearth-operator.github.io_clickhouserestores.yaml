@@ -375,7 +375,7 @@ spec:
                             format: int64
                             type: integer
                           step:
-                            description: Structure, Schema, Data, Replication or Done.
+                            description: Schema, Structure, Data, Replication or Done.
                             type: string
                         type: object
                       type: array

@@ -76,7 +76,7 @@ func TestHelmInstallsUpgradesAndUninstalls(t *testing.T) {
 
 // helmReleaseAll lifts every installation's finalizers: an earlier run may have left some with no operator.
 func helmReleaseAll(ctx context.Context) {
-	for _, kind := range []string{"chi", "chk"} {
+	for _, kind := range []string{"chi", "chk", "chb", "chr"} {
 		all, _ := run(ctx, "", "kubectl", "get", kind, "--all-namespaces", "-o", "yaml")
 		// This fails where there are none.
 		_, _ = run(ctx, all, "kubectl", "patch", "-f", "-", "--type", "merge", "-p", `{"metadata": {"finalizers": null}}`)
@@ -97,7 +97,7 @@ func TestDeletingTheCRDsStopsNothing(t *testing.T) {
 		if t.Failed() {
 			// A deletion that hangs would take the CRDs later, from the other tests.
 			helmReleaseAll(ctx)
-			_, _ = run(ctx, crds, "kubectl", "delete", "--timeout", "1m", "-f", "-")
+			_, _ = run(ctx, crds, "kubectl", "delete", "--ignore-not-found", "--timeout", "1m", "-f", "-")
 		}
 		_, err := run(ctx, "", hearthBinary, "crds", "--apply")
 		require.NoError(t, err)
@@ -121,7 +121,9 @@ func TestDeletingTheCRDsStopsNothing(t *testing.T) {
 	const identities = "jsonpath={range .items[*]}{.metadata.uid}{.metadata.deletionTimestamp} {end}"
 	before := s.kubectl("get", "pvc,pods,statefulsets,services", "-o", identities)
 
-	_, err = run(t.Context(), crds, "kubectl", "delete", "--timeout", "2m", "-f", "-")
+	// The harder order: a backup is let go although the kind of its installation is gone.
+	s.kubectl("delete", "crd", "clickhouseinstallations.clickhouse.altinity.com", "--timeout=2m")
+	_, err = run(t.Context(), crds, "kubectl", "delete", "--ignore-not-found", "--timeout", "2m", "-f", "-")
 	require.NoError(t, err)
 	assert.Empty(t, s.kubectl("get", "statefulsets,services,secrets", "-o", "jsonpath={.items[*].metadata.ownerReferences}"))
 	db.sql("0-0", "INSERT INTO events VALUES (2)")
@@ -136,8 +138,8 @@ func TestDeletingTheCRDsStopsNothing(t *testing.T) {
 	keeper.startedTimes(1)
 
 	// The documented way to remove everything: ClickHouse, then Keeper, then the operator.
-	s.kubectl("delete", "chi", "--all", "--timeout", "2m")
-	s.kubectl("delete", "chk", "--all", "--timeout", "2m")
+	s.kubectl("delete", "chi", "--all", "--timeout=2m")
+	s.kubectl("delete", "chk", "--all", "--timeout=2m")
 	s.eventually(func(c *assert.CollectT) {
 		assert.Equal(c, []string{"data-" + keeper.host("0-0") + "-0"}, strings.Fields(s.kubectl("get", "pvc", "-o", "jsonpath={.items[*].metadata.name}")))
 	})

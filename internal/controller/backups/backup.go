@@ -27,7 +27,7 @@ func (r *reconciler) backup(ctx context.Context, key types.NamespacedName) (time
 	if err := r.view.Client().Get(ctx, key, b); err != nil {
 		return 0, fmt.Errorf("read the backup: %w", err)
 	}
-	if ours, err := r.manages(ctx, key.Namespace, b.Spec.Installation, b.Status.Report); !ours {
+	if ours, err := r.manages(ctx, b, b.Spec.Installation, b.Status.Report); !ours {
 		return patient, err
 	}
 	deleted := b.DeletionTimestamp != nil
@@ -47,7 +47,7 @@ func (r *reconciler) backup(ctx context.Context, key types.NamespacedName) (time
 		return 0, r.store(ctx, before, b)
 	}
 
-	s, err := r.surround(ctx, types.NamespacedName{Namespace: key.Namespace, Name: b.Spec.Installation}, &b.Spec.S3, b.Status.StartedAt != nil)
+	s, err := r.surround(ctx, b, b.Spec.Installation, &b.Spec.S3, b.Status.StartedAt != nil)
 	if err != nil {
 		return 0, err
 	}

@@ -30,7 +30,6 @@ import (
 	"github.com/hearth-operator/hearth/internal/apply"
 	"github.com/hearth-operator/hearth/internal/backup"
 	"github.com/hearth-operator/hearth/internal/controller"
-	"github.com/hearth-operator/hearth/internal/model"
 	"github.com/hearth-operator/hearth/internal/plan"
 	"github.com/hearth-operator/hearth/internal/scope"
 )
@@ -127,13 +126,13 @@ func cached(view *scope.View, kind string, key types.NamespacedName) (own, other
 
 // manages reports whether a resource is this operator's: it follows its installation, and without
 // one stays with whoever claimed it first.
-func (r *reconciler) manages(ctx context.Context, namespace, installation string, report backupv1.Report) (bool, error) {
+func (r *reconciler) manages(ctx context.Context, resource client.Object, installation string, report backupv1.Report) (bool, error) {
 	manager := report.Operator
-	object, err := r.view.Installation(ctx, model.ClickHouse, types.NamespacedName{Namespace: namespace, Name: installation})
-	if client.IgnoreNotFound(err) != nil {
+	object, err := r.installationOf(ctx, resource, installation)
+	if err != nil {
 		return false, err
 	}
-	if err == nil && controller.ManagerOf(object) != "" {
+	if object != nil && controller.ManagerOf(object) != "" {
 		manager = controller.ManagerOf(object)
 	}
 	return manager == "" || manager == r.identity, nil

@@ -3,6 +3,7 @@ package backups
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,7 +11,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	backupv1 "github.com/hearth-operator/hearth/api/backup/v1"
 	chiv1 "github.com/hearth-operator/hearth/api/clickhouse/v1"
@@ -30,16 +33,29 @@ type surroundings struct {
 	lost string
 }
 
+// installationOf returns nil if there is none.
+func (r *reconciler) installationOf(ctx context.Context, resource client.Object, name string) (*unstructured.Unstructured, error) {
+	object, err := r.view.Installation(ctx, model.ClickHouse, types.NamespacedName{Namespace: resource.GetNamespace(), Name: name})
+	// An uninstall may take the installations' CRD first, and would then wait for this finalizer for ever.
+	if errors.Is(err, scope.ErrUnavailable) && resource.GetDeletionTimestamp() != nil {
+		if going, cause := controller.KindIsGoing(r.discovery, model.ClickHouse.GroupVersionKind()); going || apierrors.IsNotFound(cause) {
+			err = nil
+		}
+	}
+	return object, client.IgnoreNotFound(err)
+}
+
 // surround finds an installation, and opens a store unless s3 is nil. Begun is set once servers are at work.
-func (r *reconciler) surround(ctx context.Context, key types.NamespacedName, s3 *backupv1.S3, begun bool) (surroundings, error) {
+func (r *reconciler) surround(ctx context.Context, resource client.Object, installation string, s3 *backupv1.S3, begun bool) (surroundings, error) {
+	key := types.NamespacedName{Namespace: resource.GetNamespace(), Name: installation}
 	s := surroundings{Environment: backup.Environment{Now: time.Now}}
 	entry, known := r.directory.Find(key)
-	object, err := r.view.Installation(ctx, model.ClickHouse, key)
+	object, err := r.installationOf(ctx, resource, installation)
 	switch {
-	case apierrors.IsNotFound(err):
-		s.Unknown = &backup.Obstacle{Reason: backup.AwaitingInstallation, Final: begun, Message: fmt.Sprintf("there is no ClickHouseInstallation %s in this namespace", key.Name)}
 	case err != nil:
 		return s, err
+	case object == nil:
+		s.Unknown = &backup.Obstacle{Reason: backup.AwaitingInstallation, Final: begun, Message: fmt.Sprintf("there is no ClickHouseInstallation %s in this namespace", key.Name)}
 	case known && entry.Installation.UID == object.GetUID():
 		s.Site = siteOf(entry)
 	case begun && r.warmingUp():

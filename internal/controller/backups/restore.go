@@ -25,14 +25,14 @@ func (r *reconciler) restore(ctx context.Context, key types.NamespacedName) (tim
 	if err := r.view.Client().Get(ctx, key, restore); err != nil {
 		return 0, fmt.Errorf("read the restore: %w", err)
 	}
-	if ours, err := r.manages(ctx, key.Namespace, restore.Spec.Installation, restore.Status.Report); !ours {
+	if ours, err := r.manages(ctx, restore, restore.Spec.Installation, restore.Status.Report); !ours {
 		return patient, err
 	}
 	if err := r.claim(ctx, restore, &restore.Status.Report); err != nil {
 		return 0, err
 	}
 	s3, unready := r.sourceOf(restore)
-	s, err := r.surround(ctx, types.NamespacedName{Namespace: key.Namespace, Name: restore.Spec.Installation}, s3, restore.Status.StartedAt != nil)
+	s, err := r.surround(ctx, restore, restore.Spec.Installation, s3, restore.Status.StartedAt != nil)
 	if err != nil {
 		return 0, err
 	}

@@ -24,7 +24,7 @@ func (r *reconciler) schedule(ctx context.Context, key types.NamespacedName) (ti
 	if err := c.Get(ctx, key, s); err != nil {
 		return 0, fmt.Errorf("read the schedule: %w", err)
 	}
-	if ours, err := r.manages(ctx, key.Namespace, s.Spec.Installation, s.Status.Report); !ours || s.DeletionTimestamp != nil {
+	if ours, err := r.manages(ctx, s, s.Spec.Installation, s.Status.Report); !ours || s.DeletionTimestamp != nil {
 		return time.Minute, err
 	}
 	if err := r.claim(ctx, s, &s.Status.Report); err != nil {

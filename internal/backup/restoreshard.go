@@ -116,7 +116,7 @@ func (f *refill) advanceHost(ctx context.Context, host *backupv1.HostRestore, fi
 	}
 }
 
-// layGroundwork makes on the first replica what RESTORE would not make, or not as on other shards.
+// layGroundwork makes on the first replica what RESTORE would not make as on other shards.
 func (f *refill) layGroundwork(ctx context.Context, host *backupv1.HostRestore, server Server) error {
 	stored, err := f.stored()
 	if err != nil {

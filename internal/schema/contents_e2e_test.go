@@ -56,3 +56,46 @@ func TestAReplicaFollowsSomeTablesOfAnother(t *testing.T) {
 	require.NoError(t, err)
 	assert.Empty(t, members)
 }
+
+func TestRestoreAcceptsTheGroundwork(t *testing.T) {
+	t.Parallel()
+	l, ctx := newLab(t), t.Context()
+	l.startKeeper()
+	a := l.host(newImage, "0", "a", "<backups><allowed_path>/tmp/backups</allowed_path></backups>")
+	a.run(`CREATE DATABASE "d é"`,
+		`CREATE DICTIONARY "d é".z (id UInt64, name String) PRIMARY KEY id SOURCE(NULL()) LAYOUT(FLAT) LIFETIME(0)`,
+		`CREATE TABLE "d é".usual UUID '11111111-1111-1111-1111-111111111111' (id UInt64, name String DEFAULT dictGet("d é".z, 'name', id), odd String DEFAULT '\xff')
+			ENGINE = ReplicatedMergeTree ORDER BY id`,
+		`CREATE TABLE "d é".spelled UUID '22222222-2222-2222-2222-222222222222' (id UInt64) ENGINE = ReplicatedReplacingMergeTree('/t/{uuid}/{shard}', '{replica}') ORDER BY id`,
+		`CREATE MATERIALIZED VIEW "d é".m UUID '33333333-3333-3333-3333-333333333333' TO INNER UUID '44444444-4444-4444-4444-444444444444'
+			(id UInt64) ENGINE = ReplicatedMergeTree('/t/{uuid}/{shard}', '{replica}') ORDER BY id AS SELECT id FROM "d é".usual`,
+		`CREATE TABLE "d é".plain (id UInt64) ENGINE = Log`,
+		`BACKUP DATABASE "d é" TO File('b') SETTINGS structure_only = 1`)
+	contents, err := Describe(ctx, a.Client)
+	require.NoError(t, err)
+	names := a.tableNames()
+	const restore = `RESTORE DATABASE "d é" FROM File('b') SETTINGS structure_only = 1`
+	a.run(`DROP DATABASE "d é" SYNC`)
+	alone := func() []string {
+		defer a.run(`DROP DATABASE "d é" SYNC`)
+		a.run(restore)
+		return a.values("SELECT zookeeper_path FROM system.replicas")
+	}
+	assert.NotContains(t, alone(), alone()[0], "left to RESTORE, each shard would get other paths")
+
+	for range 2 {
+		l.finish(func(ctx context.Context) error { return Lay(ctx, a.Client, contents.Objects, "seed") })
+	}
+	assert.NotContains(t, a.tableNames(), "d é.plain")
+	a.run(restore)
+	assert.Len(t, a.tableNames(), len(names))
+	var foreseen []string
+	for _, o := range contents.Objects {
+		if o.Path != "" {
+			foreseen = append(foreseen, o.PlaceOn(contents.Macros, "seed"))
+			assert.NotContains(t, foreseen, o.Place, "it keeps clear of the replicas that were backed up")
+		}
+	}
+	assert.Len(t, foreseen, 3)
+	assert.ElementsMatch(t, foreseen, a.values("SELECT zookeeper_path FROM system.replicas"))
+}

@@ -13,9 +13,8 @@ import (
 	"github.com/hearth-operator/hearth/internal/clickhouse"
 )
 
-// Groundwork makes an object before RESTORE does. Outside ON CLUSTER, RESTORE refuses a table with
-// {uuid} in its Keeper path, which is the default, and gives a Replicated database another UUID on
-// each shard.
+// Groundwork makes an object before RESTORE does. Outside ON CLUSTER, RESTORE draws another UUID on
+// each shard, which would part the replicas of whatever has {uuid} in its Keeper path and spans shards.
 type Groundwork struct {
 	// Rank is above those of the objects that it needs.
 	Rank int `json:"rank"`
@@ -23,7 +22,7 @@ type Groundwork struct {
 	Statements [][]byte `json:"statements"`
 }
 
-// groundwork returns that of the objects which RESTORE cannot make, and of all that these need.
+// groundwork returns that of Replicated databases and tables at {uuid} paths, and of all that these need.
 // Whatever hides a secret gets none, and is left to RESTORE.
 func (s *server) groundwork(ctx context.Context, databases map[string]database, tables []*table) (map[tableName]*Groundwork, error) {
 	tables = slices.DeleteFunc(slices.Clone(tables), func(t *table) bool { return t.transient() || databases[t.Database].replicated() })

@@ -48,10 +48,12 @@ func TestTheBucketAloneRestoresEveryReplica(t *testing.T) {
 		db.fill(place, 100_000)
 		db.fillShop(place)
 	}
+	db.sql("0-0", "CREATE DATABASE lookups ENGINE = Dictionary")
 	output, err := s.hearth("backup", "db", "--name", "full", "--to", f.url(), "--secret", "s3")
 	require.NoError(t, err)
 	t.Log(output)
 	assert.Regexp(t, `(?s)warning: .*seen.*main/1: Completed on chi-db-main-1-0, \d+ KiB.*Completed 1.\d MiB in \d+s`, output)
+	assert.Regexp(t, "warning: .*`lookups`", output)
 	for _, link := range [][2]string{{"second", "full"}, {"third", "second"}} {
 		db.fillShop("0-0")
 		db.fill("1-0", 10)
@@ -85,6 +87,16 @@ func TestTheBucketAloneRestoresEveryReplica(t *testing.T) {
 	rebuilt.restore("added", f, `backup: full, tables: [{database: "sh'op. é", name: notes}], allowNonEmptyTables: true`, backup.Complete)
 	rebuilt.allAnswer("SELECT count() FROM "+oddLog, "6")
 	assert.True(t, strings.HasPrefix(want[0], rebuilt.checksums("0-1", tables[:3]...)))
+
+	// A shard may have none of what is chosen.
+	s.kubectl("delete", "secret", "s3")
+	f = s.folder()
+	rebuilt.sql("1-0", "CREATE DATABASE lone")
+	rebuilt.sql("1-1", "CREATE DATABASE lone")
+	rebuilt.backUp("lone", f, "databases: [lone]", backup.Complete)
+	rebuilt.everywhere("DROP DATABASE IF EXISTS lone SYNC")
+	rebuilt.restore("lone", f, "backup: lone", backup.Complete)
+	assert.Equal(t, []string{"0", "1"}, []string{rebuilt.sql("0-1", "EXISTS DATABASE lone"), rebuilt.sql("1-1", "EXISTS DATABASE lone")})
 	s.leaksNoKey()
 }
 
@@ -127,6 +139,10 @@ func TestBackupsAndRestoresNameWhatIsWrong(t *testing.T) {
 	assert.Contains(t, db.backUp("full", f, "deletionPolicy: Delete", backup.NameTaken).Message, "left as it is")
 	s.kubectl("delete", "chb", "full")
 	db.sql("0-0", "TRUNCATE TABLE plain")
+	db.sql("0-0", "ALTER TABLE plain ADD COLUMN token String DEFAULT 'hunter2'")
+	changed := db.restore("changed", f, "backup: next", backup.ShardFailed).Message
+	assert.Regexp(t, "different definition.*plain", changed)
+	assert.NotContains(t, changed, "hunter2")
 	assert.Contains(t, db.restore("typo", f, "backup: nxt", backup.NotFound).Message, "has the folders view, next, full")
 	db.restore("denied", f, "backup: next, s3: {credentialsSecret: {name: wrong}}", backup.AccessDenied)
 	stored := f.keys(t, "full")

@@ -90,7 +90,7 @@ type Step string
 
 // The steps.
 const (
-	// Schema makes on the first replica what RESTORE cannot, and copies its definitions to the others.
+	// Schema makes on the first replica what needs one UUID on all shards, and copies its definitions to the others.
 	Schema Step = "Schema"
 	// Structure makes empty tables from the backup.
 	Structure Step = "Structure"

@@ -64,6 +64,9 @@ func (p *pass) holdAdmission(h *host) *Wait {
 	if h.record.Founder && !h.served() {
 		return nil
 	}
+	if replaced && p.waveIsReturning() {
+		return waitf(Reloading, "its peers will load its address with those of the rest of its wave")
+	}
 	// Peers let the default user in by address, so they must know this pod before it sends queries.
 	if !p.peersCaughtUp(h, snapshot.ServerStatus(h.pod).State.Running.StartedAt.Time) {
 		return waitf(Reloading, "its peers have yet to load its address")

@@ -22,6 +22,8 @@ const (
 	nudgeCost = 10 * time.Millisecond
 	// waveSpan is how long such news may wait for the end of the wave that causes it.
 	waveSpan = 30 * time.Second
+	// waveRounds lengthens that to so many rounds' time where those are long.
+	waveRounds = 12
 )
 
 type nudged struct {
@@ -80,7 +82,25 @@ func (p *pass) gathersNews() bool {
 		}
 	}
 	nextWave := slices.ContainsFunc(p.hosts, (*host).due) && slices.ContainsFunc(p.out.Waits, func(wait Wait) bool { return wait.Reason == Probing })
-	return nextWave || p.before(latest.Add(waveSpan))
+	return nextWave || p.before(latest.Add(max(waveSpan, p.gatherTime())))
+}
+
+// gatherTime is how long the hosts of a wave wait for each other, to be announced in one round. It
+// is zero where rounds are cheaper than waiting.
+func (p *pass) gatherTime() time.Duration {
+	if span := waveRounds * p.roundTime(); span > waveSpan {
+		return span
+	}
+	return 0
+}
+
+// waveIsReturning reports whether a host that is still restarting is worth waiting for. A round for
+// each would keep the StatefulSet controller, which looks at every patched pod, from replacing the rest.
+func (p *pass) waveIsReturning() bool {
+	return p.gatherTime() > 0 && slices.ContainsFunc(p.turns.out, func(h *host) bool {
+		turn := h.record.Turn
+		return turn != nil && (h.pod == nil || turn.Pod == string(h.pod.UID) || !h.server.Answers) && p.before(turn.Since.Add(p.gatherTime()))
+	})
 }
 
 // roundTime is the least time between two rounds of nudges.
@@ -118,9 +138,9 @@ func (p *pass) nudgeLeavingLeader(pod *corev1.Pod) {
 }
 
 // peersCaughtUp reports whether peers have the stored routing and addresses, or have had their time
-// since a moment. That time allows for waiting for a round, and for the round itself.
+// since a moment. That time allows for waiting for the wave and for a round, and for the round itself.
 func (p *pass) peersCaughtUp(h *host, since time.Time) bool {
-	return p.peersLoaded() || !p.before(since.Add(h.Shard.Cluster.Rollout.RoutingTimeout+2*p.roundTime()))
+	return p.peersLoaded() || !p.before(since.Add(h.Shard.Cluster.Rollout.RoutingTimeout+p.gatherTime()+2*p.roundTime()))
 }
 
 // peersLoaded reports whether every server that answers has the stored routing and addresses. Asking

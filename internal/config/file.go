@@ -115,5 +115,8 @@ func syntaxError(err error) error {
 	if cause := lineAndCause.FindString(err.Error()); cause != "" {
 		return fmt.Errorf("is not valid YAML: %s", cause)
 	}
+	if strings.Contains(err.Error(), "excessive aliasing") {
+		return errors.New("repeats too much through aliases")
+	}
 	return errors.New(`is not valid YAML: check its first line, and quote values that start with "*" or "!"`)
 }

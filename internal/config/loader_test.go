@@ -226,6 +226,21 @@ func TestARejectedFileLeavesItsLastValidVersionInForce(t *testing.T) {
 	assert.Nil(t, newBench(t, "kube-system", "watchNamespaces: [a", nil).load().Config, "with no valid version, nothing is in force")
 }
 
+func TestAFileWithoutBoundsIsRefused(t *testing.T) {
+	bomb := "l0: &l0 [x, x, x, x, x, x, x, x, x]\n"
+	for i := range 30 {
+		bomb += fmt.Sprintf("l%d: &l%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*l%d, ", i), 9))
+	}
+	for want, text := range map[string]string{
+		"repeats too much through aliases": bomb,
+		"exceeded max depth":               "\na: " + strings.Repeat("[", 400_000),
+	} {
+		e := newBench(t, "kube-system", text, nil).load()
+		assert.Nil(t, e.Config)
+		assert.Contains(t, fmt.Sprint(e.Problems), want)
+	}
+}
+
 func TestFolders(t *testing.T) {
 	const empty = "<clickhouse/>"
 	b := newBench(t, "ops", "chHostConfigsPath: mine", nil)

@@ -149,7 +149,9 @@ func TestKeeperKeepsItsQuorumThroughChanges(t *testing.T) {
 	// The quota keeps the two members from coming back.
 	s.kubectl("create", "quota", "pods", "--hard=pods=1")
 	s.kubectl("wait", "quota/pods", "--for=jsonpath={.status.hard.pods}=1")
-	s.kubectl("delete", "pod", keeper.host("0-1")+"-0", keeper.host("0-2")+"-0")
+	s.eventually(func(c *assert.CollectT) { assert.NoError(c, keeper.evict(c, "0-1")) })
+	assert.ErrorContains(t, keeper.evict(t, "0-2"), "disruption budget", "an eviction does not take the quorum")
+	s.kubectl("delete", "pod", keeper.host("0-2")+"-0")
 	s.eventually(func(c *assert.CollectT) {
 		waits := keeper.status(c).Waits
 		require.NotEmpty(c, waits)

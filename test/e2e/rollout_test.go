@@ -225,13 +225,16 @@ func TestShardsRollInParallelWithinTheLimit(t *testing.T) {
 	assert.Equal(t, map[string]int{"0-0": 2, "1-0": 2, "2-0": 3, "3-0": 2}, db.ready().starts())
 }
 
+func (i *installation) evict(t require.TestingT, place string) error {
+	return kube.SubResource("eviction").Create(i.Context(), i.pod(t, place), &policyv1.Eviction{})
+}
+
 func TestEvictionsLeaveOneReplicaServing(t *testing.T) {
 	db := newScenario(t).clickHouse(shape{replicas: 2}).ready()
 	refused := 0
 	db.eventually(func(c *assert.CollectT) {
 		for _, place := range []string{"0-0", "0-1"} {
-			err := kube.SubResource("eviction").Create(t.Context(), db.pod(c, place), &policyv1.Eviction{})
-			if apierrors.IsTooManyRequests(err) {
+			if apierrors.IsTooManyRequests(db.evict(c, place)) {
 				refused++
 			}
 		}

@@ -61,7 +61,8 @@ func (b *builder) create(ctx context.Context, t *table, needs []*table) error {
 		}
 		s = s.splice(0, 1, "ATTACH")
 	}
-	if err := b.register(ctx, s, b.src.replicas[holder.tableName]); err != nil {
+	err := b.register(ctx, s, b.src.replicas[holder.tableName])
+	if err != nil && !b.to.attachSkipped(ctx, t.tableName, err) {
 		// The cause to report, if it is a failure at all, is that of the table that is missing.
 		return cmp.Or(b.waitFor(needs...), err)
 	}

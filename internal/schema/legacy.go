@@ -39,6 +39,12 @@ func (s *server) awaitSends(ctx context.Context) error {
 	return about(err, "look for distributed inserts")
 }
 
+// attachSkipped loads a table whose own parts made CREATE fail, and reports whether it did. A server
+// that cannot reach Keeper as it starts may come up without such a table.
+func (s *server) attachSkipped(ctx context.Context, name tableName, refusal error) bool {
+	return s.legacy() && clickhouse.Code(refusal) == incorrectData && s.exec(ctx, "ATTACH TABLE "+name.String(), nil) == nil
+}
+
 // dropOldTable detaches a table that Keeper has forgotten, since a read-only one cannot be dropped.
 func (s *server) dropOldTable(ctx context.Context, name tableName, r replica, state presence) error {
 	if state == lost {

@@ -19,6 +19,7 @@ const (
 	badArguments         = 36
 	syntaxError          = 62
 	fileDoesNotExist     = 107
+	incorrectData        = 117
 	timeoutExceeded      = 159
 	replicaAlreadyExists = 253
 	tableTooLargeToDrop  = 359

@@ -128,6 +128,11 @@ func TestLostVolumes(t *testing.T) {
 	l.converge(a, reborn)
 	assert.Contains(t, reborn.checksum(events), "(1000,")
 
+	// A table that is on disk but not loaded keeps its rows and its registration.
+	reborn.run("DETACH TABLE " + events)
+	require.NoError(t, Copy(ctx, a.Client, reborn.Client, everything))
+	assert.Contains(t, reborn.checksum(events), "(1000,")
+
 	a.run("CREATE TABLE default.fixed (x UInt8) ENGINE = ReplicatedMergeTree('/t/fixed', 'h-0-10') ORDER BY x")
 	mending.Keeper.DropActive = true
 	assert.ErrorContains(t, Copy(ctx, a.Client, reborn.Client, mending), "is not this host's own")

@@ -58,7 +58,7 @@ func (p *pass) holdAdmission(h *host) *Wait {
 	mayLag := h.admitted() && !rollout.CatchUpAll || !h.admitted() && !rollout.CatchUpNew
 	replaced := turn != nil && turn.Pod != string(h.pod.UID)
 	better := replaced && turn.Healthy || slices.ContainsFunc(p.siblings(h), p.serving)
-	if h.health.state == stateDegraded && better && (h.health.reason != CatchingUp || !mayLag) {
+	if h.health.state == stateDegraded && (better || p.awaitsFresher(h)) && (h.health.reason != CatchingUp || !mayLag) {
 		return waitf(h.health.reason, "it stays out of service until it is healthy")
 	}
 	if h.record.Founder && !h.served() {
@@ -72,6 +72,14 @@ func (p *pass) holdAdmission(h *host) *Wait {
 		return waitf(Reloading, "its peers have yet to load its address")
 	}
 	return nil
+}
+
+// awaitsFresher reports whether a new host that lags, as on a retained volume, gives a sibling time
+// to start. That one may have the rows that it lacks.
+func (p *pass) awaitsFresher(h *host) bool {
+	starting := func(other *host) bool { return other.health.state == stateStarting }
+	return !h.served() && h.health.reason == CatchingUp && slices.ContainsFunc(p.siblings(h), starting) &&
+		p.before(h.pod.CreationTimestamp.Add(siblingGrace))
 }
 
 // enter records the admission, from which the pod's ready label and the routing follow.

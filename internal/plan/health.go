@@ -33,6 +33,8 @@ const (
 	bindingGrace  = 5 * time.Second
 	// pendingGrace is how long a pod may stay pending before it counts as broken.
 	pendingGrace = 30 * time.Second
+	// siblingGrace is how long a shard may go without a host rather than serve stale rows.
+	siblingGrace = 2 * time.Minute
 )
 
 type health struct {

@@ -125,6 +125,8 @@ func TestKeeperEntriesGoOnlyWithTheirData(t *testing.T) {
 	allKept()
 
 	db = create(2, "Delete")
+	// The replica that was away counts as caught up once it lags by less than 10 s.
+	db.sql("0-1", "SYSTEM SYNC REPLICA default.events")
 	db.allAnswer("SELECT count(), sum(cityHash64(id)) FROM events", rows)
 	s.kubectl("delete", "chi/db", "--timeout=2m")
 	assert.Empty(t, keeper.znodes("0-0", replicas))
